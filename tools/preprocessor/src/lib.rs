@@ -5,6 +5,7 @@ mod api_index;
 mod c_source;
 mod expansion;
 mod figure;
+mod library;
 mod listing;
 mod markup;
 mod output;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 pub use c_source::Libuv;
+pub use library::mentions;
 use listing::Excerpt;
 pub use listing::{Program, without_anchors};
 use page::{Block, Kind};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::markup::{captioned, escape, fenced, unindexed};
-use crate::read;
+use crate::{library, read};
 
 /// One file in a listing crate's `src/bin/`.
 #[derive(Clone, Debug, PartialEq)]
@@ -138,7 +138,11 @@ impl Excerpt {
                 };
                 (role, Some(Program { name, crate_dir }))
             }
-            (["src", ..], Some(via)) => (Role::Library, Some(program(root, via)?)),
+            (["src", first, ..], Some(via)) if *first != "bin" => {
+                let program = program(root, via)?;
+                library::ensure_linked(root, &program, &crate_dir)?;
+                (Role::Library, Some(program))
+            }
             (["tests", "compile-fail", _], None) => {
                 read(&crate_dir.join("tests/compile_fail.rs"))
                     .context("no test compiles this file")?;

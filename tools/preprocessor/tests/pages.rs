@@ -6,6 +6,7 @@ use std::path::Path;
 use preprocessor::Book;
 
 const COUNTDOWN: &str = "../listings/loop/src/bin/loop_countdown.rs";
+const SAFE_TIMER: &str = "../listings/safe-uv/src/timer.rs";
 
 fn book() -> Book {
     Book::new(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))
@@ -44,6 +45,14 @@ fn a_program_that_would_break_out_of_its_fold_is_refused() {
         error.contains("src/page.md:1") && error.contains("`</script`"),
         "{error}"
     );
+}
+
+#[test]
+fn a_library_is_shown_through_a_program_that_links_it() {
+    for program in ["safe_hello", "await_hello"] {
+        let page = include(&format!("rust,via={program}"), SAFE_TIMER);
+        assert!(expand(&book(), &page).unwrap().contains("struct Timer"));
+    }
 }
 
 #[test]
@@ -127,6 +136,20 @@ fn what_does_not_resolve_or_is_not_tested_names_the_page_and_the_cause() {
         (include("rust", &format!("{COUNTDOWN}:3:9")), "found 0"),
         (include("rust,no_run", COUNTDOWN), "is not the fence"),
         (include("text", COUNTDOWN), "is not the fence"),
+        (
+            include("rust,via=timer_ticks", SAFE_TIMER),
+            "`timer_ticks` does not link safe-uv",
+        ),
+        // Its crate depends on the library, and the program does not use it.
+        (
+            include("rust,via=safe_wrong_borrowing", SAFE_TIMER),
+            "does not link safe-uv",
+        ),
+        (
+            include("rust,via=safe_hello", "../listings/await/src/time.rs"),
+            "does not link await-uv",
+        ),
+        (include("rust,via=timer_ticks", COUNTDOWN), "no test covers"),
         (include("rust", "../build.rs"), "outside listings/"),
         (
             include("rust", "../listings/loop/tests/transcripts.rs"),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{Dependency, DependencyKind, Metadata, Package};
-use preprocessor::{Book, without_anchors};
+use preprocessor::{Book, mentions, without_anchors};
 use toml::{Table, Value, toml};
 
 use crate::shell::{files_under, root, workspace};
@@ -134,10 +134,6 @@ fn library_name(package: &Package) -> Option<String> {
         .iter()
         .find(|target| target.is_lib())
         .map(|target| target.name.clone())
-}
-
-fn mentions(source: &str, crate_name: &str) -> bool {
-    source.contains(&format!("{}::", crate_name.replace('-', "_")))
 }
 
 fn from_registry(dependency: &Dependency) -> Value {
