@@ -18,6 +18,10 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+      # Debian 12 has Node 18, which is too old for the tests.
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
       - run: rustup component add clippy rustfmt
       - run: bash .ci/run
       - uses: actions/upload-pages-artifact@v3

@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use crate::passes::listing_packages;
+use crate::chapters::listing_packages;
 use crate::prerequisites::{BUILD, LISTINGS, ensure_installed};
 use crate::shell::{cargo, run, workspace};
 

@@ -1,6 +1,8 @@
 //! `cargo xtask`: the commands that read, test and maintain the book.
 
 mod bench;
+mod chapters;
+mod conda;
 mod dist;
 mod exercise;
 mod mdbook;
@@ -30,12 +32,12 @@ enum Task {
     Build,
     /// Install what the tests need, then run them: debug, optimised, under valgrind and in a browser
     Test {
-        /// Test only this folder of listings/, such as `timer`
+        /// Test only this chapter, named after its folder, such as `timers`
         topic: Option<String>,
     },
     /// Rewrite recorded output from real runs
     Refresh {
-        /// Refresh only this folder of listings/, such as `timer`
+        /// Refresh only this chapter, named after its folder, such as `timers`
         topic: Option<String>,
     },
     /// Run a program unchanged, and show what it does in each phase of its loop

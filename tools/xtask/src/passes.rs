@@ -2,19 +2,20 @@
 
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
+use crate::chapters::listing_packages;
 use crate::mdbook;
 use crate::prerequisites::{BUILD, LISTINGS, SITE, ensure_installed};
-use crate::shell::{cargo, command, root, run, workspace};
+use crate::shell::{cargo, command, root, run};
 
 pub fn test(topic: Option<&str>) -> Result<()> {
+    let packages = listing_packages(topic)?;
     ensure_installed(if topic.is_some() {
         &[BUILD, LISTINGS]
     } else {
         &[BUILD, LISTINGS, SITE]
     })?;
-    let packages = listing_packages(topic)?;
     if topic.is_some() {
         announce("debug build");
         run(cargo_test(&packages).args(["--", "--include-ignored"]))?;
@@ -69,22 +70,6 @@ fn cargo_test(packages: &[String]) -> Command {
     }
     command.args(packages.iter().flat_map(|package| ["--package", package]));
     command
-}
-
-/// The packages under listings/, or only the one in the folder `topic`.
-pub fn listing_packages(topic: Option<&str>) -> Result<Vec<String>> {
-    let workspace = workspace()?;
-    let folder = workspace
-        .workspace_root
-        .join("listings")
-        .join(topic.unwrap_or_default());
-    let inside = workspace
-        .packages
-        .iter()
-        .filter(|package| package.manifest_path.starts_with(&folder));
-    let names: Vec<String> = inside.map(|package| package.name.to_string()).collect();
-    ensure!(!names.is_empty(), "there is no crate in {folder}");
-    Ok(names)
 }
 
 fn announce(pass: &str) {

@@ -4,27 +4,38 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Result, bail, ensure};
 
-use crate::shell::{command, run};
+use crate::conda;
+use crate::shell::{command, root, run};
 
 pub struct Need {
     /// A program to find on PATH, or `libclang`.
     name: &'static str,
     /// Its package in Debian and Ubuntu, in Fedora and in Arch.
     packages: [&'static str; 3],
+    /// The oldest major and minor version that will do.
+    oldest: Option<[u32; 2]>,
 }
 
 const fn need(name: &'static str, packages: [&'static str; 3]) -> Need {
-    Need { name, packages }
+    Need {
+        name,
+        packages,
+        oldest: None,
+    }
 }
 
 /// What building a listing takes.
 pub const BUILD: &[Need] = &[need("libclang", ["libclang-dev", "clang-devel", "clang"])];
 
+/// Playwright needs 20, and so does the order of phases that chapter 9 shows. Debian 12 has 18.
+const NODE: Need = need("node", ["nodejs"; 3]).since(20, 3);
+
 /// What the listings' tests use besides.
 pub const LISTINGS: &[Need] = &[
-    need("valgrind", ["valgrind"; 3]),
+    // Older ones cannot read the debug information of today's C compilers.
+    need("valgrind", ["valgrind"; 3]).since(3, 18),
     need("strace", ["strace"; 3]),
-    need("node", ["nodejs"; 3]),
+    NODE,
     need("nc", ["netcat-openbsd", "netcat", "openbsd-netcat"]),
     need("script", ["bsdutils", "util-linux-script", "util-linux"]),
     need("curl", ["curl"; 3]),
@@ -32,7 +43,10 @@ pub const LISTINGS: &[Need] = &[
 ];
 
 /// What the tests of the rendered site use.
-pub const SITE: &[Need] = &[need("npm", ["npm"; 3]), need("chromium", ["chromium"; 3])];
+pub const SITE: &[Need] = &[
+    need("npm", ["npm"; 3]).since(7, 0),
+    need("chromium", ["chromium"; 3]),
+];
 
 /// Each package manager, in the order of `Need::packages`, with its install command.
 const MANAGERS: [(&str, &str); 3] = [
@@ -42,7 +56,30 @@ const MANAGERS: [(&str, &str); 3] = [
 ];
 
 impl Need {
-    fn is_met(&self) -> bool {
+    const fn since(self, major: u32, minor: u32) -> Self {
+        Self {
+            oldest: Some([major, minor]),
+            ..self
+        }
+    }
+
+    fn ensure_new_enough(&self) -> Result<()> {
+        let (name, Some(oldest @ [major, minor])) = (self.name, self.oldest) else {
+            return Ok(());
+        };
+        let output = command(name).arg("--version").output()?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let numbers = text.split(|c: char| !c.is_ascii_digit());
+        let found: Vec<u32> = numbers.filter_map(|number| number.parse().ok()).collect();
+        ensure!(
+            found[..] >= oldest[..],
+            "this command needs {name} {major}.{minor} or newer, and `{name} --version` says `{}`. Put a newer one on PATH",
+            text.trim()
+        );
+        Ok(())
+    }
+
+    fn is_present(&self) -> bool {
         match self.name {
             // The same search that bindgen makes.
             "libclang" => clang_sys::load_manually().is_ok(),
@@ -55,13 +92,20 @@ impl Need {
 }
 
 pub fn ensure_installed(groups: &[&[Need]]) -> Result<()> {
-    let missing = || {
-        groups
-            .iter()
-            .copied()
-            .flatten()
-            .filter(|need| !need.is_met())
-            .collect::<Vec<_>>()
+    let needs: Vec<&Need> = groups.iter().copied().flatten().collect();
+    let uses_node = needs.iter().any(|need| need.name == NODE.name);
+    if uses_node && conda::is_available() && NODE.ensure_new_enough().is_err() {
+        eprintln!("note: installing Node.js from conda-forge, under the target folder");
+        conda::install("nodejs", "=22")?;
+    }
+    install_missing(&needs)?;
+    needs.iter().try_for_each(|need| need.ensure_new_enough())
+}
+
+fn install_missing(needs: &[&Need]) -> Result<()> {
+    let missing = || -> Vec<&Need> {
+        let needs = needs.iter().copied();
+        needs.filter(|need| !need.is_present()).collect()
     };
     let names = |needs: &[&Need]| {
         needs
@@ -121,5 +165,5 @@ fn may_use_sudo(problem: &str, line: &str) -> Result<bool> {
 }
 
 fn is_on_path(program: &str) -> bool {
-    which::which(program).is_ok()
+    which::which_in(program, Some(conda::search_path()), root()).is_ok()
 }

@@ -9,6 +9,8 @@ use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Metadata, MetadataCommand};
 use walkdir::WalkDir;
 
+use crate::conda;
+
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .ancestors()
@@ -26,7 +28,9 @@ pub fn workspace() -> Result<Metadata> {
 
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    command.current_dir(root());
+    command
+        .current_dir(root())
+        .env("PATH", conda::search_path());
     command
 }
 

@@ -48,7 +48,7 @@ fn a_project_has_only_what_its_program_uses() {
         |file: &str| fs::read_to_string(outside.path().join("a b/ticks").join(file)).unwrap();
     let manifest = read("Cargo.toml");
     assert!(
-        manifest.contains("=1.53.1")
+        manifest.contains(r#"version = "=1."#)
             && manifest.contains("skip-pkg-config")
             && !manifest.contains("libc"),
         "{manifest}"

@@ -1,7 +1,8 @@
 //! `cargo xtask test` on a machine that lacks its tools. PATH holds only stand-ins.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 /// What `xtask test` says when `manager` is the only program on PATH. The
@@ -15,6 +16,7 @@ fn complaint(manager: Option<&str>) -> String {
     let output = Command::new(env!("CARGO_BIN_EXE_xtask"))
         .arg("test")
         .env("PATH", path.path())
+        .env("RUSTC", Path::new(env!("CARGO")).with_file_name("rustc"))
         .env("LIBCLANG_PATH", path.path().join("no-clang"))
         .stdin(Stdio::null())
         .output()
@@ -59,4 +61,49 @@ fn debian_installs_as_root_and_otherwise_gives_the_line() {
             "{text}"
         );
     }
+}
+
+/// What a copy of xtask says with every tool on PATH, when Node is version 18.
+/// The copy has a target folder of its own, for whatever it installs.
+fn with_an_old_node(micromamba: Option<&str>) -> String {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let path = folder.path().join("debug");
+    fs::create_dir(&path).unwrap();
+    fs::hard_link(env!("CARGO_BIN_EXE_xtask"), path.join("xtask")).unwrap();
+    let others = [
+        "valgrind", "strace", "nc", "script", "curl", "wrk", "chromium",
+    ];
+    let scripts = others
+        .map(|name| (name, "echo 99.0"))
+        .into_iter()
+        .chain([("node", "echo v18.19.0"), ("npm", "echo 6.14.4")])
+        .chain(micromamba.map(|script| ("micromamba", script)));
+    for (name, script) in scripts {
+        fs::write(path.join(name), format!("#!/bin/sh\n{script}\n")).unwrap();
+        fs::set_permissions(path.join(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let output = Command::new(path.join("xtask"))
+        .arg("test")
+        .env("PATH", &path)
+        .env("RUSTC", Path::new(env!("CARGO")).with_file_name("rustc"))
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn an_old_node_is_refused_or_replaced() {
+    let text = with_an_old_node(None);
+    assert!(
+        text.contains("needs node 20.3 or newer, and `node --version` says `v18.19.0`"),
+        "{text}"
+    );
+
+    // The stand-in installs a new Node at the prefix, so the next complaint is about npm.
+    let text = with_an_old_node(Some(
+        r#"PATH=/usr/bin:/bin; mkdir -p "$8/bin"; cd "$8/bin"
+        printf '#!/bin/sh\necho v22.1.0' > node; chmod +x node"#,
+    ));
+    assert!(text.contains("needs npm 7.0 or newer"), "{text}");
 }
