@@ -13,7 +13,7 @@ use libuv_sys2::{
     uv_unref,
 };
 
-use crate::script::{Action, Event, Script, Source, ready_pipe};
+use crate::script::{Action, Event, Script, Source, Stage, ready_pipe};
 
 /// Behind the loop's `data`. Each handle has room for any type, and lives until the loop is closed.
 struct Player {
@@ -22,7 +22,7 @@ struct Player {
 }
 
 pub fn run(seed: u64) -> Vec<Event> {
-    let script = Script::new(seed);
+    let script = Script::new(seed, Stage::Finished);
     let sources = script.sources.clone();
     let mut pipes = Vec::new();
     let mut readable = || {

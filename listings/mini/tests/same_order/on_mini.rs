@@ -1,59 +1,62 @@
-//! Plays a script on the finished listing.
+//! Plays a script on one of the listings.
 
 use std::cell::{OnceCell, RefCell};
 use std::io;
 use std::os::fd::AsRawFd;
 use std::rc::Rc;
 
-use crate::listing::mini::{Handle, Kind, Loop, Phase, Waker};
-use crate::script::{Action, Event, Script, Source, ready_pipe};
+use crate::script::{Action, Event, Script, Source, Stage, ready_pipe};
+use crate::stages::MiniLoop;
 
-struct Player {
+type Wake = Option<Box<dyn Fn()>>;
+
+struct Player<L: MiniLoop> {
     script: RefCell<Script>,
-    handles: OnceCell<Vec<(Handle, Option<Waker>)>>,
+    handles: OnceCell<Vec<(L::Handle, Wake)>>,
 }
 
-pub fn run(seed: u64) -> Vec<Event> {
-    let script = Script::new(seed);
+/// Plays a script that uses only what `stage` has.
+pub fn run<L: MiniLoop>(seed: u64, stage: Stage) -> Vec<Event> {
+    let script = Script::new(seed, stage);
     let sources = script.sources.clone();
     let player = Rc::new(Player {
         script: RefCell::new(script),
         handles: OnceCell::new(),
     });
-    let mut event_loop = Loop::new().unwrap();
+    let mut event_loop = L::new();
 
     let mut pipes = Vec::new();
     let mut readable = || {
         pipes.push(ready_pipe());
-        Kind::Readable(pipes.last().unwrap().as_raw_fd())
+        pipes.last().unwrap().as_raw_fd()
     };
-    let pacemaker = event_loop.init(readable(), |_, _| Ok(()));
-    event_loop.start(pacemaker).unwrap();
-    event_loop.set_referenced(pacemaker, false);
+    if stage >= Stage::Closing {
+        let pacemaker = event_loop.readable(readable(), |_: &mut L| Ok(()));
+        event_loop.start(pacemaker).unwrap();
+        event_loop.set_referenced(pacemaker, false);
+    }
 
     let handles = sources.into_iter().enumerate().map(|(index, source)| {
         let player = Rc::clone(&player);
-        let callback = move |event_loop: &mut Loop, _| {
+        let callback = move |event_loop: &mut L| {
             react(&player, event_loop, Event::Called(source, index))?;
-            player
-                .script
-                .borrow_mut()
-                .note_timeout(index, event_loop.timeout());
+            if stage >= Stage::Timers {
+                let timeout = event_loop.timeout();
+                player.script.borrow_mut().note_timeout(index, timeout);
+            }
             Ok(())
         };
-        let kind = match source {
-            Source::Timer => Kind::Timer(0),
-            Source::Idle => Kind::Watcher(Phase::Idle),
-            Source::Prepare => Kind::Watcher(Phase::Prepare),
-            Source::Check => Kind::Watcher(Phase::Check),
-            Source::Pipe => readable(),
+        let handle = match source {
+            Source::Timer => event_loop.timer(0, callback),
+            Source::Idle | Source::Prepare | Source::Check => event_loop.watcher(source, callback),
+            Source::Pipe => event_loop.readable(readable(), callback),
             Source::Async => {
-                let (handle, waker) = event_loop.init_async(callback);
+                let (handle, wake) = event_loop.init_async(callback);
                 event_loop.set_referenced(handle, false);
-                return (handle, Some(waker));
+                return (handle, Some(wake));
             }
         };
-        (event_loop.init(kind, callback), None)
+        (handle, None)
     });
     player.handles.get_or_init(|| handles.collect());
 
@@ -63,27 +66,27 @@ pub fn run(seed: u64) -> Vec<Event> {
     std::mem::take(&mut player.script.borrow_mut().log)
 }
 
-fn react(player: &Rc<Player>, event_loop: &mut Loop, event: Event) -> io::Result<()> {
+fn react<L: MiniLoop>(player: &Rc<Player<L>>, event_loop: &mut L, event: Event) -> io::Result<()> {
     let actions = player.script.borrow_mut().react(event);
     perform(player, event_loop, actions)
 }
 
-fn perform(
-    player: &Rc<Player>,
-    event_loop: &mut Loop,
+fn perform<L: MiniLoop>(
+    player: &Rc<Player<L>>,
+    event_loop: &mut L,
     actions: Vec<(Action, usize)>,
 ) -> io::Result<()> {
     for (action, index) in actions {
-        let (handle, ref waker) = player.handles.get().unwrap()[index];
+        let (handle, ref wake) = player.handles.get().unwrap()[index];
         match action {
             Action::Start => event_loop.start(handle)?,
             Action::Stop => event_loop.stop(handle),
             Action::Ref => event_loop.set_referenced(handle, true),
             Action::Unref => event_loop.set_referenced(handle, false),
-            Action::Send => waker.as_ref().unwrap().wake(),
+            Action::Send => wake.as_ref().unwrap()(),
             Action::Close => {
                 let player = Rc::clone(player);
-                event_loop.close(handle, move |event_loop| {
+                event_loop.close(handle, move |event_loop: &mut L| {
                     react(&player, event_loop, Event::Closed(index))
                 });
             }

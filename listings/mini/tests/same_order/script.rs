@@ -8,8 +8,19 @@ use std::io::{self, PipeReader, Write};
 
 use fastrand::Rng;
 
-/// After this many callbacks, the next one closes every handle.
+/// After this many callbacks, the next one closes or stops every handle.
 const BUDGET: usize = 60;
+
+/// A script for one stage uses only what that stage has.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Stage {
+    Poll,
+    Timers,
+    Watchers,
+    Closing,
+    Wake,
+    Finished,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Source {
@@ -43,24 +54,41 @@ pub enum Event {
 pub struct Script {
     pub sources: Vec<Source>,
     pub log: Vec<Event>,
+    stage: Stage,
     open: Vec<usize>,
+    /// A pipe that stays active to the end, for a stage that can sleep but cannot unreference.
+    pacemaker: Option<usize>,
     callbacks: usize,
     rng: Rng,
 }
 
 impl Script {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(seed: u64, stage: Stage) -> Self {
         use Source::{Async, Check, Idle, Pipe, Prepare, Timer};
         let mut rng = Rng::with_seed(seed);
         // Pipes and async handles never mix. The loops register their eventfds at
         // different moments, so epoll may list that before or after a pipe.
-        let polled = if rng.bool() { Pipe } else { Async };
-        let choices = [Timer, Timer, Idle, Prepare, Check, polled, polled];
-        let sources: Vec<_> = (0..rng.usize(1..=12))
+        let polled = if rng.bool() || stage < Stage::Wake {
+            Pipe
+        } else {
+            Async
+        };
+        let choices: &[Source] = match stage {
+            Stage::Poll => &[Pipe],
+            Stage::Timers => &[Timer, Timer, Pipe],
+            _ => &[Timer, Timer, Idle, Prepare, Check, polled, polled],
+        };
+        let mut sources: Vec<_> = (0..rng.usize(1..=12))
             .map(|_| choices[rng.usize(..choices.len())])
             .collect();
+        let open = (0..sources.len()).collect();
+        let can_sleep = sources.contains(&Prepare) || sources.contains(&Check);
+        let pacemaker = (can_sleep && stage < Stage::Closing).then_some(sources.len());
+        sources.extend(pacemaker.map(|_| Pipe));
         Self {
-            open: (0..sources.len()).collect(),
+            stage,
+            open,
+            pacemaker,
             sources,
             log: Vec::new(),
             callbacks: 0,
@@ -70,7 +98,9 @@ impl Script {
 
     /// What to do before the loop runs.
     pub fn opening(&mut self) -> Vec<(Action, usize)> {
-        self.actions(2 * self.sources.len())
+        let mut actions = self.actions(2 * self.sources.len());
+        actions.extend(self.pacemaker.map(|index| (Action::Start, index)));
+        actions
     }
 
     /// Logs a callback, and says what it does.
@@ -85,16 +115,22 @@ impl Script {
     }
 
     pub fn close_the_rest(&mut self) -> Vec<(Action, usize)> {
-        self.open
-            .drain(..)
-            .map(|index| (Action::Close, index))
-            .collect()
+        let action = if self.stage >= Stage::Closing {
+            Action::Close
+        } else {
+            Action::Stop
+        };
+        let rest = self.open.drain(..).chain(self.pacemaker.take());
+        rest.map(|index| (action, index)).collect()
     }
 
-    /// Logs the poll's timeout, as a check callback has left it. Scripts with pipes
-    /// are left out: `uv_backend_timeout` says 0 while one is waiting to be registered.
+    /// Logs the poll's timeout, as a callback has left it. Against libuv, that is only for
+    /// check callbacks in scripts without pipes: `uv_backend_timeout` says 0 while a
+    /// descriptor is waiting to be registered.
     pub fn note_timeout(&mut self, index: usize, timeout: i32) {
-        if self.sources[index] == Source::Check && !self.sources.contains(&Source::Pipe) {
+        let registered =
+            self.sources[index] == Source::Check && !self.sources.contains(&Source::Pipe);
+        if registered || self.stage < Stage::Finished {
             self.log.push(Event::Timeout(timeout));
         }
     }
@@ -106,6 +142,8 @@ impl Script {
     fn action(&mut self) -> Option<(Action, usize)> {
         let index = *self.rng.choice(&self.open)?;
         let action = match self.rng.u8(..20) {
+            roll if self.stage < Stage::Closing && roll < 6 => Action::Stop,
+            _ if self.stage < Stage::Closing => Action::Start,
             0 => Action::Close,
             // An async handle stays unreferenced, or the loop could wait for it for ever.
             _ if self.sources[index] == Source::Async => Action::Send,
@@ -122,7 +160,7 @@ impl Script {
 }
 
 /// A pipe that is always readable, since nobody reads its byte. Besides a script's
-/// own, each loop watches one, unreferenced and unlogged, so that no poll blocks.
+/// own, each loop that can do so watches one, unreferenced and unlogged, so that no poll blocks.
 pub fn ready_pipe() -> PipeReader {
     let (reader, mut writer) = io::pipe().unwrap();
     writer.write_all(b"x").unwrap();
