@@ -8,6 +8,9 @@ use preprocessor::Book;
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const FOLDER: &str = "src/troubleshooting";
 
+/// What an entry must say if it has no program.
+const NOT_RUN: &str = "This was read in public reports, and not run.";
+
 fn read(page: &Path) -> String {
     fs::read_to_string(Path::new(ROOT).join(page)).unwrap()
 }
@@ -41,13 +44,16 @@ fn names<'a>(text: &'a str, programs: &[String]) -> Vec<&'a str> {
 }
 
 #[test]
-fn every_entry_names_a_program_and_every_named_program_exists() {
+fn every_entry_names_real_programs_or_says_that_it_was_not_run() {
     let book = Book::new(Path::new(ROOT));
     let programs = book.programs().unwrap().into_iter();
     let programs: Vec<String> = programs.map(|program| program.name).collect();
     for (heading, body) in entries(&book) {
         let names = names(&body, &programs);
-        assert!(!names.is_empty(), "{heading}: names no program");
+        assert!(
+            !names.is_empty() || body.contains(NOT_RUN),
+            "{heading}: names no program, and does not say {NOT_RUN:?}"
+        );
         for name in names {
             assert!(
                 programs.iter().any(|program| program == name),

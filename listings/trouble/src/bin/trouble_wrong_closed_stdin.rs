@@ -1,4 +1,6 @@
 //! WRONG ON PURPOSE: closes standard input, so that the loop gets descriptor 0.
+//!
+//! Unix only: it is about the numbers of descriptors.
 
 use std::fs::File;
 use std::mem::zeroed;

@@ -1,4 +1,6 @@
 //! WRONG ON PURPOSE: a forked child uses its parent's loop, unless told to call `uv_loop_fork`.
+//!
+//! Unix only: it forks.
 
 use std::ffi::c_int;
 use std::io::Write;
