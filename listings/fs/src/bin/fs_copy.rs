@@ -3,22 +3,24 @@
 
 use std::env;
 use std::ffi::{CStr, CString, OsStr, c_int, c_short};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
 use std::mem::zeroed;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, IntoRawFd, OwnedFd};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 use std::ptr::{null, null_mut};
 use std::sync::{Mutex, OnceLock};
 
+use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use libuv_sys2::{
-    uv_buf_init, uv_close, uv_errno_t_UV_EISDIR as UV_EISDIR, uv_fs_access, uv_fs_close,
-    uv_fs_fchmod, uv_fs_fstat, uv_fs_fsync, uv_fs_lstat, uv_fs_mkstemp, uv_fs_open, uv_fs_read,
-    uv_fs_realpath, uv_fs_rename, uv_fs_req_cleanup, uv_fs_stat, uv_fs_t, uv_fs_unlink,
-    uv_fs_write, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_queue_work, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start, uv_signal_stop,
-    uv_signal_t, uv_stat_t, uv_strerror_r, uv_walk, uv_work_t,
+    UV_FS_O_CREAT, UV_FS_O_EXCL, UV_FS_O_RDONLY, UV_FS_O_WRONLY, uv_buf_init, uv_close,
+    uv_errno_t_UV_EISDIR as UV_EISDIR, uv_fs_access, uv_fs_close, uv_fs_fchmod, uv_fs_fchown,
+    uv_fs_fstat, uv_fs_fsync, uv_fs_lstat, uv_fs_open, uv_fs_read, uv_fs_realpath, uv_fs_rename,
+    uv_fs_req_cleanup, uv_fs_stat, uv_fs_t, uv_fs_unlink, uv_fs_write, uv_handle_t, uv_loop_close,
+    uv_loop_init, uv_loop_t, uv_queue_work, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
+    uv_signal_init, uv_signal_start, uv_signal_stop, uv_signal_t, uv_stat_t, uv_strerror_r,
+    uv_walk, uv_work_t,
 };
 
 const BUFFER_SIZE: usize = 1024 * 1024;
@@ -27,6 +29,7 @@ const NO_LOOP: *mut uv_loop_t = null_mut();
 
 // ANCHOR: job
 /// Shared by the worker that copies and the loop thread that hears signals.
+#[derive(Default)]
 struct Job {
     source: CString,
     dest: CString,
@@ -42,79 +45,92 @@ impl Job {
         let dest = name_of_copy(&self.source, &self.dest);
         let (at_source, at_dest) = (blame(&self.source), blame(&dest));
         let (input, source) = open_source(&self.source).map_err(&at_source)?;
-        let target = find_target(&dest, source).map_err(&at_dest)?;
-        let output = self.create_temporary(&target).map_err(&at_dest)?;
+        let (target, old) = find_target(&dest, source).map_err(&at_dest)?;
+        let folder = join(&[split(&target).0, b"."]);
+        let folder = open(&folder, UV_FS_O_RDONLY, 0).map_err(&at_dest)?;
+        let output = self.create(&target, source, old).map_err(&at_dest)?;
 
         let mut buffer = vec![0; BUFFER_SIZE];
-        loop {
-            match read(&input, &mut buffer).map_err(&at_source)? {
-                0 => break,
-                count => write_all(&output, &buffer[..count]).map_err(&at_dest)?,
-            }
+        while let count @ 1.. = read(input.as_raw_fd(), &mut buffer).map_err(&at_source)? {
+            write_all(output.as_raw_fd(), &buffer[..count]).map_err(&at_dest)?;
         }
-        self.commit(output, source, &target).map_err(&at_dest)
+        self.commit(output, &target, &folder).map_err(&at_dest)
     }
     // ANCHOR_END: copy
 
     // ANCHOR: temporary
-    fn create_temporary(&self, target: &CStr) -> io::Result<OwnedFd> {
-        let target = target.to_bytes();
-        let folder = target
-            .iter()
-            .rposition(|&byte| byte == b'/')
-            .map_or(0, |slash| slash + 1);
-        let template = CString::new([&target[..folder], b".fs_copy.XXXXXX"].concat())?;
-
+    fn create(&self, target: &CStr, new: uv_stat_t, old: Option<uv_stat_t>) -> io::Result<OwnedFd> {
+        let private = old.is_some() || kind(new) != libc::S_IFREG;
+        let mode = if private { 0o600 } else { new.st_mode & 0o777 };
+        let name = format!(".fs_copy.{:08x}", RandomState::new().hash_one(0) as u32);
+        let path = join(&[split(target).0, name.as_bytes()]);
         let mut temporary = self.temporary.lock().unwrap();
-        // SAFETY: the call is synchronous. After a success `path` is a C string
-        // until the clean-up, and nothing else owns the descriptor.
-        with_request(|request| unsafe {
-            let file = uv_fs_mkstemp(NO_LOOP, request, template.as_ptr(), None);
-            check(file)?;
-            *temporary = Some(CStr::from_ptr((*request).path).to_owned());
-            Ok(OwnedFd::from_raw_fd(file))
-        })
+        let output = open(&path, UV_FS_O_WRONLY | UV_FS_O_CREAT | UV_FS_O_EXCL, mode)?;
+        *temporary = Some(path);
+
+        let Some(old) = old else { return Ok(output) };
+        let (file, user, group) = (output.as_raw_fd(), old.st_uid as _, old.st_gid as _);
+        // SAFETY: the call is synchronous.
+        call(|request| unsafe { uv_fs_fchown(NO_LOOP, request, file, user, group, None) })
+            .map_err(|why| io::Error::other(format!("cannot keep its owner and group: {why}")))?;
+        #[cfg(target_os = "linux")]
+        copy_attributes(target, file)?;
+        let mode = (old.st_mode & 0o777) as c_int;
+        // SAFETY: the call is synchronous.
+        call(|request| unsafe { uv_fs_fchmod(NO_LOOP, request, file, mode, None) })?;
+        Ok(output)
     }
     // ANCHOR_END: temporary
 
     // ANCHOR: commit
-    fn commit(&self, output: OwnedFd, source: uv_stat_t, target: &CStr) -> io::Result<()> {
-        let file = output.as_raw_fd();
-        // SAFETY: the calls are synchronous, and `output` gives up the descriptor
-        // before it is closed.
+    fn commit(&self, output: OwnedFd, target: &CStr, folder: &OwnedFd) -> io::Result<()> {
+        // SAFETY: the calls are synchronous, both paths are C strings, and `output`
+        // gives up the descriptor before it is closed.
         unsafe {
-            let model = match kind(source) {
-                libc::S_IFREG => Ok(source),
-                _ => stat(|request| uv_fs_stat(NO_LOOP, request, target.as_ptr(), None)),
-            };
-            if let Ok(model) = model {
-                let mode = (model.st_mode & 0o777) as c_int;
-                call(|request| uv_fs_fchmod(NO_LOOP, request, file, mode, None))?;
-            }
-            call(|request| uv_fs_fsync(NO_LOOP, request, file, None))?;
+            call(|request| uv_fs_fsync(NO_LOOP, request, output.as_raw_fd(), None))?;
             call(|request| uv_fs_close(NO_LOOP, request, output.into_raw_fd(), None))?;
+            let mut temporary = self.temporary.lock().unwrap();
+            let from = temporary.as_ref().expect("it was created").as_ptr();
+            call(|request| uv_fs_rename(NO_LOOP, request, from, target.as_ptr(), None))?;
+            *temporary = None;
+            call(|request| uv_fs_fsync(NO_LOOP, request, folder.as_raw_fd(), None)).map(drop)
         }
-
-        let mut temporary = self.temporary.lock().unwrap();
-        let from = temporary.as_ref().expect("it was created").as_ptr();
-        // SAFETY: the call is synchronous, and both paths are C strings.
-        call(|request| unsafe { uv_fs_rename(NO_LOOP, request, from, target.as_ptr(), None) })?;
-        *temporary = None;
-        Ok(())
     }
     // ANCHOR_END: commit
 }
 
+/// Copies extended attributes, which include the access list. libuv has no call for them.
+#[cfg(target_os = "linux")]
+fn copy_attributes(from: &CStr, to: c_int) -> io::Result<()> {
+    let (mut names, mut value) = (vec![0_u8; 65536], vec![0_u8; 65536]);
+    // SAFETY: each name ends in a NUL, and each buffer has the length that is given.
+    unsafe {
+        libc::fremovexattr(to, c"system.posix_acl_access".as_ptr()); // The directory's default.
+        let size = libc::listxattr(from.as_ptr(), names.as_mut_ptr().cast(), 65536);
+        let names = names[..size.max(0) as usize].split_inclusive(|&byte| byte == 0);
+        for name in names.filter(|name| !name.starts_with(b"security.")) {
+            let (name, value) = (name.as_ptr().cast(), value.as_mut_ptr().cast());
+            let size = libc::getxattr(from.as_ptr(), name, value, 65536);
+            if size < 0 || libc::fsetxattr(to, name, value, size as usize, 0) < 0 {
+                return Err(io::Error::last_os_error());
+            }
+        }
+    }
+    Ok(())
+}
+
+fn open(path: &CStr, flags: u32, mode: u64) -> io::Result<OwnedFd> {
+    let (path, flags, mode) = (path.as_ptr(), flags as c_int, mode as c_int);
+    // SAFETY: the call is synchronous, and nothing else owns the descriptor.
+    call(|request| unsafe { uv_fs_open(NO_LOOP, request, path, flags, mode, None) })
+        .map(|file| unsafe { OwnedFd::from_raw_fd(file as c_int) })
+}
+
 fn open_source(path: &CStr) -> io::Result<(OwnedFd, uv_stat_t)> {
-    let input = if path == c"-" {
+    let input = match path.to_bytes() {
         // SAFETY: nothing in this program closes standard input.
-        unsafe { BorrowedFd::borrow_raw(0) }.try_clone_to_owned()?
-    } else {
-        // SAFETY: the call is synchronous, and nothing else owns the descriptor.
-        with_request(|request| unsafe {
-            let file = uv_fs_open(NO_LOOP, request, path.as_ptr(), libc::O_RDONLY, 0, None);
-            check(file).map(|()| OwnedFd::from_raw_fd(file))
-        })?
+        b"-" => unsafe { BorrowedFd::borrow_raw(0) }.try_clone_to_owned()?,
+        _ => open(path, UV_FS_O_RDONLY, 0)?,
     };
     // SAFETY: the call is synchronous.
     let source = stat(|request| unsafe { uv_fs_fstat(NO_LOOP, request, input.as_raw_fd(), None) })?;
@@ -124,30 +140,38 @@ fn open_source(path: &CStr) -> io::Result<(OwnedFd, uv_stat_t)> {
     }
 }
 
+/// The directory, with its final slash if it has one, and the name inside it.
+fn split(path: &CStr) -> (&[u8], &[u8]) {
+    let slash = path.to_bytes().iter().rposition(|&byte| byte == b'/');
+    path.to_bytes().split_at(slash.map_or(0, |slash| slash + 1))
+}
+
+fn join(parts: &[&[u8]]) -> CString {
+    CString::new(parts.concat()).expect("no part holds a NUL")
+}
+
 /// `dest`, or the source's own name inside it if `dest` is a directory.
 fn name_of_copy(source: &CStr, dest: &CStr) -> CString {
     // SAFETY: the call is synchronous, and `dest` is a C string.
     let found = stat(|request| unsafe { uv_fs_stat(NO_LOOP, request, dest.as_ptr(), None) });
-    let is_directory = found.is_ok_and(|found| kind(found) == libc::S_IFDIR);
-    match Path::new(OsStr::from_bytes(source.to_bytes())).file_name() {
-        Some(name) if is_directory && source != c"-" => {
-            let inside = Path::new(OsStr::from_bytes(dest.to_bytes())).join(name);
-            CString::new(inside.into_os_string().into_vec()).expect("neither part holds a NUL")
-        }
-        _ => dest.to_owned(),
+    if source == c"-" || !found.is_ok_and(|found| kind(found) == libc::S_IFDIR) {
+        return dest.to_owned();
     }
+    let dest = dest.to_bytes();
+    let folder = dest.strip_suffix(b"/").unwrap_or(dest);
+    join(&[folder, b"/", split(source).1])
 }
 
 // ANCHOR: target
-/// The path to rename onto, if `dest` is something that may be replaced.
-fn find_target(dest: &CStr, source: uv_stat_t) -> io::Result<CString> {
+/// The path to rename onto and the file that is there, if `dest` may be replaced.
+fn find_target(dest: &CStr, source: uv_stat_t) -> io::Result<(CString, Option<uv_stat_t>)> {
     let path = dest.as_ptr();
-    let names_a_file = dest.to_bytes().last().is_some_and(|&byte| byte != b'/');
-    // SAFETY: the calls are synchronous, and `path` is a C string.
+    // SAFETY: the calls are synchronous, and `path` is a C string. After a successful
+    // `uv_fs_realpath`, so is `ptr` until the clean-up.
     unsafe {
         let entry = match stat(|request| uv_fs_lstat(NO_LOOP, request, path, None)) {
-            Err(error) if error.kind() == ErrorKind::NotFound && names_a_file => {
-                return Ok(dest.to_owned());
+            Err(error) if error.kind() == ErrorKind::NotFound && !split(dest).1.is_empty() => {
+                return Ok((dest.to_owned(), None));
             }
             entry => entry?,
         };
@@ -162,23 +186,17 @@ fn find_target(dest: &CStr, source: uv_stat_t) -> io::Result<CString> {
         }
         call(|request| uv_fs_access(NO_LOOP, request, path, libc::W_OK, None))?;
         match kind(entry) {
-            libc::S_IFLNK => real_path(dest),
-            _ => Ok(dest.to_owned()),
+            libc::S_IFLNK => with_request(|request| {
+                check(uv_fs_realpath(NO_LOOP, request, path, None))?;
+                Ok((CStr::from_ptr((*request).ptr.cast()).to_owned(), Some(old)))
+            }),
+            _ => Ok((dest.to_owned(), Some(old))),
         }
     }
 }
 // ANCHOR_END: target
 
-fn real_path(path: &CStr) -> io::Result<CString> {
-    // SAFETY: the call is synchronous. After a success `ptr` is a C string until the clean-up.
-    with_request(|request| unsafe {
-        check(uv_fs_realpath(NO_LOOP, request, path.as_ptr(), None))?;
-        Ok(CStr::from_ptr((*request).ptr.cast()).to_owned())
-    })
-}
-
-fn read(input: &OwnedFd, buffer: &mut [u8]) -> io::Result<usize> {
-    let file = input.as_raw_fd();
+fn read(file: c_int, buffer: &mut [u8]) -> io::Result<usize> {
     loop {
         // SAFETY: the call is synchronous, and fills no more than `buffer`.
         let result = call(|request| unsafe {
@@ -193,8 +211,7 @@ fn read(input: &OwnedFd, buffer: &mut [u8]) -> io::Result<usize> {
     }
 }
 
-fn write_all(output: &OwnedFd, mut bytes: &[u8]) -> io::Result<()> {
-    let file = output.as_raw_fd();
+fn write_all(file: c_int, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         // SAFETY: the call is synchronous, and only reads `bytes`.
         let count = call(|request| unsafe {
@@ -291,13 +308,13 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
 }
 
 /// # Safety
-/// The loop is initialised and has no other handles, and `job` lives until it has run.
-unsafe fn start(event_loop: *mut uv_loop_t, job: &Job) {
+/// The loop is initialised and has no other handles.
+unsafe fn run(event_loop: *mut uv_loop_t, job: &Job) {
     let data = (&raw const *job).cast_mut().cast();
     // SAFETY: zero is a valid value for these structs, and each of libuv's lives
-    // until its last callback frees it.
+    // until its last callback frees it. `job` outlives the run.
     unsafe {
-        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
+        for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2] {
             // A signal that is being ignored, as under `nohup`, stays ignored.
             let mut action = zeroed::<libc::sigaction>();
             libc::sigaction(signal, null(), &mut action);
@@ -308,54 +325,36 @@ unsafe fn start(event_loop: *mut uv_loop_t, job: &Job) {
                 assert_eq!(uv_signal_start(handle, Some(on_signal), signal), 0);
             }
         }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &zeroed(), null_mut()); // A mask is inherited.
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN); // A write past `ulimit -f` only fails.
         let work = Box::into_raw(Box::new(zeroed::<uv_work_t>()));
         (*work).data = data;
         let status = uv_queue_work(event_loop, work, Some(on_work), Some(on_worked));
         assert_eq!(status, 0);
+        uv_run(event_loop, UV_RUN_DEFAULT);
     }
-}
-
-fn run(job: Job) -> Result<(), String> {
-    // SAFETY: the loop stays at its heap address until it is closed, and `job`
-    // outlives the run.
-    unsafe {
-        let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
-        let started = check(uv_loop_init(event_loop));
-        if started.is_ok() {
-            start(event_loop, &job);
-            uv_run(event_loop, UV_RUN_DEFAULT);
-            assert_eq!(uv_loop_close(event_loop), 0);
-        }
-        drop(Box::from_raw(event_loop));
-        started.map_err(|error| error.to_string())?;
-    }
-    job.outcome.into_inner().expect("the job has run")
 }
 
 fn main() -> ExitCode {
-    let mut paths = env::args_os()
-        .skip(1)
-        .map(|path| CString::new(path.into_vec()).expect("an argument holds no NUL"));
-    let (source, dest) = match (paths.next(), paths.next(), paths.next()) {
-        (Some(source), Some(dest), None) if dest.as_bytes() != b"-" => (source, dest),
-        _ => {
-            let _ = writeln!(
-                io::stderr(),
-                "usage: fs_copy SOURCE DEST (only SOURCE may be -)"
-            );
-            return ExitCode::from(2);
+    let paths: Vec<_> = env::args_os().skip(1).collect();
+    if paths.len() != 2 || paths[1] == "-" {
+        let _ = io::stderr().write_all(b"usage: fs_copy SOURCE DEST (only SOURCE may be -)\n");
+        return ExitCode::from(2);
+    }
+    let mut job = Job::default();
+    (job.source, job.dest) = (join(&[paths[0].as_bytes()]), join(&[paths[1].as_bytes()]));
+    // SAFETY: the loop stays at its heap address until it is closed.
+    unsafe {
+        let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
+        if let Err(error) = check(uv_loop_init(event_loop)) {
+            job.outcome = Err(error.to_string()).into();
+        } else {
+            run(event_loop, &job);
+            assert_eq!(uv_loop_close(event_loop), 0);
         }
-    };
-    // SAFETY: no handler is installed. A write past `ulimit -f` now fails instead of killing.
-    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
-
-    let job = Job {
-        source,
-        dest,
-        temporary: Mutex::new(None),
-        outcome: OnceLock::new(),
-    };
-    if let Err(failure) = run(job) {
+        drop(Box::from_raw(event_loop));
+    }
+    if let Err(failure) = job.outcome.into_inner().expect("the job has run") {
         let _ = writeln!(io::stderr(), "fs_copy: {failure}");
         return ExitCode::FAILURE;
     }

@@ -1,7 +1,6 @@
 //! Prints the names in a directory, one on each line, sorted by their bytes.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BinaryHeap;
 use std::env;
 use std::ffi::{CStr, CString, OsStr, c_int, c_short};
 use std::io::{self, Write};
@@ -17,42 +16,11 @@ use libuv_sys2::{
 
 /// How many entries one trip to the pool fetches.
 const BATCH: usize = 256;
-/// How much memory the names of one pass may take.
-const BUDGET: usize = 8 * 1024 * 1024;
-/// Roughly what a name takes beyond its bytes: its slot, and the allocator's share.
-const OVERHEAD: usize = 48;
-
-// ANCHOR: pass
-/// One reading of the directory, which keeps the names in `from..until`.
-#[derive(Default)]
-struct Pass {
-    from: Box<[u8]>,
-    /// The lowest name that did not fit, if any.
-    until: Option<Box<[u8]>>,
-    names: BinaryHeap<Box<[u8]>>,
-    used: usize,
-}
-
-impl Pass {
-    fn offer(&mut self, name: &[u8]) {
-        if name < &*self.from || self.until.as_deref().is_some_and(|until| name >= until) {
-            return;
-        }
-        self.names.push(name.into());
-        self.used += name.len() + OVERHEAD;
-        while self.used > BUDGET {
-            let highest = self.names.pop().expect("only names use the budget");
-            self.used -= highest.len() + OVERHEAD;
-            self.until = Some(highest);
-        }
-    }
-}
-// ANCHOR_END: pass
 
 struct List {
     event_loop: *mut uv_loop_t,
     path: CString,
-    pass: RefCell<Pass>,
+    names: RefCell<Vec<Vec<u8>>>,
     directory: Cell<*mut uv_dir_t>,
     /// Room for `BATCH` entries, which a worker fills.
     entries: *mut uv_dirent_t,
@@ -69,19 +37,21 @@ impl List {
         status >= 0
     }
 
-    /// Prints `names`, and says whether more are wanted.
-    fn prints(&self, names: &[Box<[u8]>]) -> bool {
+    // ANCHOR: sorted
+    fn print_sorted(&self) {
+        let mut names = self.names.take();
+        names.sort_unstable();
         let mut text = Vec::new();
         for name in names {
-            push_line(&mut text, name);
+            push_line(&mut text, &name);
         }
         match print(&text) {
-            Ok(()) => return true,
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
             Err(error) => self.fail("standard output", error),
+            Ok(()) => {}
         }
-        false
     }
+    // ANCHOR_END: sorted
 
     fn fail(&self, subject: &str, error: io::Error) {
         let _ = writeln!(io::stderr(), "fs_list: {subject}: {error}");
@@ -143,7 +113,7 @@ unsafe extern "C" fn on_readdir(request: *mut uv_fs_t) {
         let count = (*request).result as c_int;
         for index in 0..count {
             let name = CStr::from_ptr((*list.entries.add(index as usize)).name);
-            list.pass.borrow_mut().offer(name.to_bytes());
+            list.names.borrow_mut().push(name.to_bytes().to_vec());
         }
         uv_fs_req_cleanup(request);
 
@@ -169,29 +139,21 @@ unsafe fn close_directory(request: *mut uv_fs_t, list: &List) {
     }
 }
 
-// ANCHOR: closed
 unsafe extern "C" fn on_closedir(request: *mut uv_fs_t) {
     // SAFETY: libuv is done with the request, and `data` outlives the run.
     unsafe {
         let list = &*(*request).data.cast::<List>();
         uv_fs_req_cleanup(request);
-        let pass = list.pass.take();
-        let names = pass.names.into_sorted_vec();
-        if list.failed.get() || !names.chunks(BATCH).all(|names| list.prints(names)) {
-            return;
-        }
-        if let Some(next) = pass.until {
-            list.pass.borrow_mut().from = next;
-            open_directory(request, list);
+        if !list.failed.get() {
+            list.print_sorted();
         }
     }
 }
-// ANCHOR_END: closed
 
 // ANCHOR: line
 /// Adds a name as it is, unless it could break the line or pass for a quoted name.
 fn push_line(text: &mut Vec<u8>, name: &[u8]) {
-    if name.starts_with(b"\"") || name.iter().any(u8::is_ascii_control) {
+    if name.starts_with(b"\"") || String::from_utf8_lossy(name).contains(char::is_control) {
         text.extend(format!("{:?}", OsStr::from_bytes(name)).bytes());
     } else {
         text.extend(name);
@@ -218,7 +180,7 @@ fn main() -> ExitCode {
         let list = List {
             event_loop,
             path,
-            pass: RefCell::default(),
+            names: RefCell::default(),
             directory: Cell::default(),
             entries: entries.cast(),
             failed: Cell::new(false),

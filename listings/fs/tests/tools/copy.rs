@@ -1,16 +1,18 @@
 use std::ffi::CStr;
 use std::fs::{self, File};
 use std::io::Write;
+use std::mem::zeroed;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{FileTypeExt, MetadataExt, symlink};
+use std::os::unix::fs::{FileTypeExt, symlink};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{ChildStdin, Stdio};
+use std::ptr::null_mut;
 
 use testkit::{Run, Running};
 
 use crate::support::{COPY, MIB, Scratch, assert_under_16_mb, limit_file_size, pattern, until};
 
-fn source_and_dest() -> Scratch {
+pub fn source_and_dest() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("source", "new");
     scratch.write("dest", "old");
@@ -18,12 +20,22 @@ fn source_and_dest() -> Scratch {
 }
 
 /// Starts a copy from a pipe onto `dest`, and waits until part of it is on disk.
-fn half_done(scratch: &Scratch, signal: i32, action: libc::sighandler_t) -> (Running, ChildStdin) {
+/// It inherits `action` for `signal`, and a mask that blocks every signal.
+pub fn half_done(
+    scratch: &Scratch,
+    signal: i32,
+    action: libc::sighandler_t,
+) -> (Running, ChildStdin) {
     let mut command = scratch.command(COPY, &["-", "dest"]);
-    // SAFETY: `signal` may follow a fork, and `action` is not a handler.
+    // SAFETY: these calls may follow a fork, and `action` is not a handler.
     unsafe {
         command.pre_exec(move || {
             libc::signal(signal, action);
+            let mut all = zeroed();
+            libc::sigfillset(&mut all);
+            libc::sigprocmask(libc::SIG_SETMASK, &all, null_mut());
+            // `SIGQUIT` must not leave a core file.
+            libc::setrlimit(libc::RLIMIT_CORE, &zeroed());
             Ok(())
         })
     };
@@ -36,36 +48,14 @@ fn half_done(scratch: &Scratch, signal: i32, action: libc::sighandler_t) -> (Run
 }
 
 #[test]
-fn it_keeps_the_bytes_and_the_nine_permission_bits() {
+fn it_keeps_the_bytes() {
     let scratch = source_and_dest();
-    for (size, mode) in [(2 * MIB + 1, 0o666), (0, 0o4751), (MIB, 0o400)] {
+    for size in [2 * MIB + 1, 0, MIB] {
         scratch.write("source", pattern(size));
-        scratch.chmod("source", mode);
         scratch.run(COPY, &["source", "dest"]).success();
         assert!(scratch.read("dest") == pattern(size));
-        assert_eq!(
-            scratch.path("dest").metadata().unwrap().mode() & 0o7777,
-            mode & 0o777
-        );
         assert_eq!(scratch.names(), ["dest", "source"]);
     }
-    scratch.run(COPY, &["/dev/null", "empty"]).success();
-    assert_eq!(
-        scratch.path("empty").metadata().unwrap().mode() & 0o777,
-        0o600
-    );
-}
-
-#[test]
-fn a_source_that_is_no_regular_file_leaves_dest_its_permission_bits() {
-    let scratch = source_and_dest();
-    scratch.chmod("dest", 0o654);
-    scratch.run(COPY, &["/dev/null", "dest"]).success();
-    assert_eq!(scratch.read("dest"), b"");
-    assert_eq!(
-        scratch.path("dest").metadata().unwrap().mode() & 0o777,
-        0o654
-    );
 }
 
 #[test]
@@ -196,7 +186,16 @@ fn a_failing_write_changes_nothing() {
 
 #[test]
 fn a_signal_leaves_dest_alone_and_only_sigkill_leaves_the_temporary_file() {
-    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM, libc::SIGKILL] {
+    for signal in [
+        libc::SIGHUP,
+        libc::SIGINT,
+        libc::SIGQUIT,
+        libc::SIGTERM,
+        libc::SIGALRM,
+        libc::SIGUSR1,
+        libc::SIGUSR2,
+        libc::SIGKILL,
+    ] {
         let scratch = source_and_dest();
         let (running, _input) = half_done(&scratch, signal, libc::SIG_DFL);
         running.signal(signal);
@@ -233,4 +232,32 @@ fn memory_does_not_grow() {
     drop(input);
     running.wait().success();
     assert!(scratch.read("dest") == pattern(24 * MIB));
+}
+
+#[test]
+#[ignore = "needs strace; run by `cargo xtask test`"]
+fn it_syncs_the_file_before_the_rename_and_the_directory_after_it() {
+    let scratch = source_and_dest();
+    fs::create_dir(scratch.path("far")).unwrap();
+    scratch.write("far/real", "old");
+    symlink("far/real", scratch.path("link")).unwrap();
+    let options = ["-y", "-e", "trace=fsync,/^rename"];
+    let (finished, calls) = scratch.trace(&options, &[COPY, "source", "link"], Stdio::null());
+    finished.success();
+    let [file, rename, folder] = &calls[..] else {
+        panic!("{calls:?}")
+    };
+    assert!(
+        file.contains("fsync(") && file.contains("/far/.fs_copy."),
+        "{file}"
+    );
+    assert!(rename.contains("/far/real\""), "{rename}");
+    assert!(
+        folder.contains("fsync(") && folder.contains("/far>)"),
+        "{folder}"
+    );
+
+    let options = ["-e", "trace=fsync", "-e", "inject=fsync:error=EIO:when=2"];
+    let (finished, _) = scratch.trace(&options, &[COPY, "source", "dest"], Stdio::null());
+    assert_eq!(finished.failure(1), "fs_copy: \"dest\": i/o error\n");
 }

@@ -1,11 +1,9 @@
 use std::ffi::OsStr;
 use std::fs;
-use std::io::{self, BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
+use std::process::Stdio;
 
-use testkit::Run;
-
-use crate::support::{LIST, Scratch, assert_under_16_mb};
+use crate::support::{LIST, Scratch};
 
 #[test]
 fn each_name_takes_one_line() {
@@ -14,12 +12,13 @@ fn each_name_takes_one_line() {
     fs::create_dir(scratch.path(folder)).unwrap();
     assert_eq!(scratch.run(LIST, &[folder]).success(), "");
 
-    let names: [&[u8]; 5] = [
+    let names: [&[u8]; 6] = [
         b"\"a\\nb\"",
         b"a\nb",
         b"caf\xe9",
         &[b'n'; 255],
         b"two words",
+        "z\u{85}z".as_bytes(),
     ];
     for name in names {
         fs::write(scratch.path(folder).join(OsStr::from_bytes(name)), "").unwrap();
@@ -34,6 +33,7 @@ fn each_name_takes_one_line() {
             names[2],
             names[3],
             names[4],
+            br#""z\u{85}z""#,
             b"",
         ]
     );
@@ -51,17 +51,22 @@ fn a_fifo_is_refused_without_waiting_for_a_writer() {
 
 #[test]
 fn a_directory_of_several_batches_is_listed_whole_and_in_order() {
-    assert_lists(1_500);
+    let (scratch, expected) = directory_of(1_500);
+    assert!(scratch.run(LIST, &["."]).success() == expected);
 }
 
 #[test]
-#[ignore = "needs seconds to fill a directory; run by cargo xtask test"]
-fn a_huge_directory_is_listed_in_bounded_memory() {
-    // 60,000 of these names take 15 MB, and so several passes.
-    assert_lists(60_000);
+#[ignore = "needs strace, and seconds to fill a directory; run by `cargo xtask test`"]
+fn a_huge_directory_is_read_once() {
+    let (scratch, expected) = directory_of(60_000);
+    let (finished, calls) = scratch.trace(&["-e", "trace=/^open"], &[LIST, "."], Stdio::null());
+    assert!(finished.success() == expected);
+    let opens = calls.iter().filter(|call| call.contains("\".\""));
+    assert_eq!(opens.count(), 1);
 }
 
-fn assert_lists(count: usize) {
+/// A directory of `count` long names, and its listing.
+fn directory_of(count: usize) -> (Scratch, String) {
     let scratch = Scratch::new();
     let names: Vec<_> = (0..count)
         .map(|number| format!("{number:05}") + &"n".repeat(250))
@@ -72,14 +77,5 @@ fn assert_lists(count: usize) {
     for name in (1..count).map(|index| &names[index * 7 % count]) {
         fs::hard_link(scratch.path(&names[0]), scratch.path(name)).unwrap();
     }
-
-    let (reader, writer) = io::pipe().unwrap();
-    let running = scratch.command(LIST, &["."]).stdout(writer).start();
-    let mut lines = BufReader::new(reader).lines().map(Result::unwrap);
-    // What is left is more than a pipe holds, so the tool is still running.
-    let mut listed: Vec<_> = lines.by_ref().take(count - 1000).collect();
-    assert_under_16_mb(&running);
-    listed.extend(lines);
-    running.wait().success();
-    assert!(listed == names);
+    (scratch, names.join("\n") + "\n")
 }

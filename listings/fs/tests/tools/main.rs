@@ -2,6 +2,8 @@
 
 mod cat;
 mod copy;
+mod copy_access;
+mod demonstrations;
 mod every_tool;
 mod list;
 mod support;

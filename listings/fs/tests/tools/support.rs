@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -67,6 +67,28 @@ impl Scratch {
         self.command(tool, arguments).run()
     }
 
+    /// Runs a program under strace, and never under valgrind. Also returns its calls.
+    pub fn trace(
+        &self,
+        options: &[&str],
+        program: &[&str],
+        input: Stdio,
+    ) -> (Finished, Vec<String>) {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let mut strace = Command::new("strace");
+        strace
+            .args(["-fqq", "-e", "signal=none", "-o"])
+            .arg(log.path());
+        strace
+            .args(options)
+            .args(program)
+            .current_dir(self.0.path());
+        strace.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let finished = strace.stdin(input).run();
+        let calls = fs::read_to_string(log).unwrap();
+        (finished, calls.lines().map(String::from).collect())
+    }
+
     /// Runs a tool as someone whom permissions bind. Another user may be unable to
     /// reach the build folder, so this runs a copy, and never under valgrind.
     pub fn run_unprivileged(&self, tool: &str, arguments: &[&str]) -> Finished {
@@ -80,7 +102,7 @@ impl Scratch {
         command
             .args(arguments)
             .current_dir(self.0.path())
-            .stderr(std::process::Stdio::piped());
+            .stderr(Stdio::piped());
         // SAFETY: `geteuid` takes no arguments.
         if unsafe { libc::geteuid() } == 0 {
             command.uid(65534).gid(65534);
