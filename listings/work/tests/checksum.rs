@@ -2,7 +2,8 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
@@ -94,4 +95,63 @@ fn a_reader_that_has_gone_stops_an_endless_job_quietly() {
     let mut checksum = command(CHECKSUM);
     checksum.args(["/dev/null", "/dev/zero"]).stdout(writer);
     assert_eq!(checksum.run().failure(1), "");
+}
+
+#[test]
+fn a_name_cannot_forge_a_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let names = ["a\n0000000000000000  b", "c\rd", "\"e\""];
+    for name in names {
+        fs::write(folder.path().join(name), "a").unwrap();
+    }
+    let mut checksum = command(CHECKSUM);
+    let finished = checksum
+        .args(names)
+        .arg("no\nsuch")
+        .current_dir(&folder)
+        .run();
+    let quoted = [r#""a\n0000000000000000  b""#, r#""c\rd""#, r#""\"e\"""#];
+    let expected = quoted.map(|name| format!("{HASH_OF_A}  {name}\n")).concat();
+    assert_eq!(String::from_utf8_lossy(&finished.stdout), expected);
+    assert_eq!(
+        finished.failure(1),
+        "work_checksum: \"no\\nsuch\": No such file or directory (os error 2)\n"
+    );
+}
+
+#[test]
+fn a_full_non_blocking_output_is_waited_for() {
+    let (mut reader, mut writer) = io::pipe().unwrap();
+    // SAFETY: `F_SETFL` takes an integer.
+    let status = unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) };
+    assert_eq!(status, 0);
+    let mut filled = 0;
+    while let Ok(count) = writer.write(&[0; 4096]) {
+        filled += count;
+    }
+    let mut running = command(CHECKSUM)
+        .args(["/dev/null"; 5])
+        .stdout(writer)
+        .start();
+
+    // Nothing is read until the loop's thread is waiting for one descriptor, without limit.
+    let deadline = Instant::now() + time_limit();
+    let call = format!("/proc/{}/syscall", running.pid());
+    loop {
+        assert!(running.is_running(), "it exited instead of waiting");
+        assert!(Instant::now() < deadline, "it never waited");
+        let call = fs::read_to_string(&call).unwrap_or_default();
+        let words: Vec<_> = call.split(' ').collect();
+        if matches!(
+            words[..],
+            [_, _, "0x1", "0x0" | "0xffffffff" | "0xffffffffffffffff", ..]
+        ) {
+            break;
+        }
+        thread::sleep(Duration::from_millis(1));
+    }
+    reader.read_exact(&mut vec![0; filled]).unwrap();
+    running.wait().success();
+    let expected = "cbf29ce484222325  /dev/null\n".repeat(5);
+    assert_eq!(io::read_to_string(reader).unwrap(), expected);
 }

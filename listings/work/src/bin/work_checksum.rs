@@ -4,14 +4,13 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::env;
-use std::ffi::{CStr, c_int};
+use std::ffi::{CStr, OsStr, c_int};
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::mem::zeroed;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use libuv_sys2::{
@@ -22,6 +21,7 @@ use libuv_sys2::{
 // ANCHOR: state
 /// One less than the default pool, which leaves a worker for everything else.
 const MAX_IN_FLIGHT: usize = 3;
+static STOP: AtomicBool = AtomicBool::new(false);
 
 /// What only the loop's thread touches. It lives behind the loop's `data`.
 #[derive(Default)]
@@ -32,30 +32,25 @@ struct Batch {
     /// The number of the job in the first slot.
     first: Cell<usize>,
     failed: Cell<bool>,
-    stop: Arc<AtomicBool>,
 }
 
 /// What goes to a worker and comes back.
 struct Job {
     number: usize,
     path: PathBuf,
-    stop: Arc<AtomicBool>,
     hash: Cell<io::Result<u64>>,
 }
 
 /// Fails to compile if `Job` gains a field that may not cross threads.
-const _: () = {
-    const fn is_send<T: Send>() {}
-    is_send::<Job>();
-};
+const _: fn(Box<Job>) -> Box<dyn Send> = |job| job;
 // ANCHOR_END: state
 
 // ANCHOR: hash
-fn hash_file(path: &Path, stop: &AtomicBool) -> io::Result<u64> {
+fn hash_file(path: &Path) -> io::Result<u64> {
     let mut file = File::open(path)?;
     let mut buffer = vec![0; 64 * 1024];
     let mut hash = 0xcbf2_9ce4_8422_2325;
-    while !stop.load(Ordering::Relaxed) {
+    while !STOP.load(Ordering::Relaxed) {
         let count = match file.read(&mut buffer) {
             Ok(0) => return Ok(hash),
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
@@ -71,7 +66,7 @@ fn hash_file(path: &Path, stop: &AtomicBool) -> io::Result<u64> {
 unsafe extern "C" fn on_work(request: *mut uv_work_t) {
     // SAFETY: `data` is a `Job`, which is `Send`, and this thread alone has it for now.
     let job = unsafe { &*(*request).data.cast::<Job>() };
-    job.hash.set(hash_file(&job.path, &job.stop));
+    job.hash.set(hash_file(&job.path));
 }
 // ANCHOR_END: hash
 
@@ -81,14 +76,13 @@ unsafe extern "C" fn on_work(request: *mut uv_work_t) {
 /// # Safety
 /// `event_loop` is open, and its `data` points to `batch`.
 unsafe fn top_up(event_loop: *mut uv_loop_t, batch: &Batch) {
-    while batch.slots.borrow().len() < MAX_IN_FLIGHT && !batch.stop.load(Ordering::Relaxed) {
+    while batch.slots.borrow().len() < MAX_IN_FLIGHT && !STOP.load(Ordering::Relaxed) {
         let Some(path) = batch.waiting.borrow_mut().pop_front() else {
             return;
         };
         let job = Box::new(Job {
             number: batch.first.get() + batch.slots.borrow().len(),
             path,
-            stop: Arc::clone(&batch.stop),
             hash: Cell::new(Err(io::Error::other("never ran"))),
         });
         batch.slots.borrow_mut().push_back(None);
@@ -106,94 +100,98 @@ unsafe fn top_up(event_loop: *mut uv_loop_t, batch: &Batch) {
 // ANCHOR: done
 unsafe extern "C" fn on_done(request: *mut uv_work_t, _status: c_int) {
     // SAFETY: the request and the job came from `Box::into_raw`, and the worker and libuv
-    // are done with them. The loop's `data` is a `Batch` until the loop is closed.
-    let (event_loop, batch, job) = unsafe {
+    // are done with them. The loop is running, and its `data` is a `Batch`.
+    unsafe {
         let event_loop = (*request).loop_;
         let job = Box::from_raw((*request).data.cast::<Job>());
         drop(Box::from_raw(request));
-        (event_loop, &*(*event_loop).data.cast::<Batch>(), job)
-    };
-
-    let mut slots = batch.slots.borrow_mut();
-    let slot = job.number - batch.first.get();
-    slots[slot] = Some(job);
-    while let Some(job) = slots.front_mut().and_then(Option::take) {
-        slots.pop_front();
-        batch.first.set(job.number + 1);
-        report(batch, *job);
+        let batch = &*(*event_loop).data.cast::<Batch>();
+        let mut slots = batch.slots.borrow_mut();
+        let slot = job.number - batch.first.get();
+        slots[slot] = Some(job);
+        while let Some(job) = slots.front_mut().and_then(Option::take) {
+            slots.pop_front();
+            batch.first.set(job.number + 1);
+            report(batch, *job);
+        }
+        drop(slots);
+        top_up(event_loop, batch);
     }
-    drop(slots);
-
-    // SAFETY: the loop is running, and `batch` came from its `data`.
-    unsafe { top_up(event_loop, batch) };
 }
 // ANCHOR_END: done
 
 /// Prints one result. If standard output takes no more, stops the batch.
 fn report(batch: &Batch, job: Job) {
-    if batch.stop.load(Ordering::Relaxed) {
-        return;
-    }
-    match job.hash.into_inner() {
+    let (subject, error) = match job.hash.into_inner() {
+        _ if STOP.load(Ordering::Relaxed) => return,
+        Err(error) => (format!("{:?}", job.path), error),
         Ok(hash) => {
-            // The name goes out as bytes, since it need not be UTF-8.
-            let hash = format!("{hash:016x}  ");
-            let line = [hash.as_bytes(), job.path.as_os_str().as_bytes(), b"\n"].concat();
-            if let Err(error) = io::stdout().write_all(&line) {
-                if error.kind() != ErrorKind::BrokenPipe {
-                    let _ = writeln!(io::stderr(), "work_checksum: standard output: {error}");
-                }
-                batch.failed.set(true);
-                batch.stop.store(true, Ordering::Relaxed);
-            }
+            let mut line = format!("{hash:016x}  ").into_bytes();
+            push_line(&mut line, job.path.as_os_str().as_bytes());
+            let Err(error) = output(&line) else { return };
+            STOP.store(true, Ordering::Relaxed);
+            ("standard output".into(), error)
         }
-        Err(error) => {
-            let path = job.path.display();
-            let _ = writeln!(io::stderr(), "work_checksum: {path}: {error}");
-            batch.failed.set(true);
-        }
+    };
+    batch.failed.set(true);
+    if error.kind() != ErrorKind::BrokenPipe {
+        let _ = writeln!(io::stderr(), "work_checksum: {subject}: {error}");
     }
 }
 
-/// Hashes every file, and says whether all went well.
-fn run(paths: VecDeque<PathBuf>) -> io::Result<bool> {
-    // SAFETY: the loop and the batch stay at their heap addresses until the loop is
-    // closed. A loop whose init failed holds nothing.
-    unsafe {
-        let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
-        if let Err(error) = check(uv_loop_init(event_loop)) {
-            drop(Box::from_raw(event_loop));
-            return Err(error);
-        }
-        let batch = Box::into_raw(Box::new(Batch {
-            waiting: RefCell::new(paths),
-            ..Batch::default()
-        }));
-        (*event_loop).data = batch.cast();
-
-        top_up(event_loop, &*batch);
-        uv_run(event_loop, UV_RUN_DEFAULT);
-
-        assert_eq!(uv_loop_close(event_loop), 0);
-        drop(Box::from_raw(event_loop));
-        Ok(!Box::from_raw(batch).failed.get())
+/// Adds a name as it is, unless it could break the line or pass for a quoted name.
+fn push_line(text: &mut Vec<u8>, name: &[u8]) {
+    if name.starts_with(b"\"") || String::from_utf8_lossy(name).contains(char::is_control) {
+        text.extend(format!("{:?}", OsStr::from_bytes(name)).bytes());
+    } else {
+        text.extend(name);
     }
+    text.push(b'\n');
 }
 
 fn main() -> ExitCode {
-    let paths: VecDeque<_> = env::args_os().skip(1).map(PathBuf::from).collect();
-    if paths.is_empty() {
+    let paths = env::args_os().skip(1).map(PathBuf::from).collect();
+    let batch = Batch::default();
+    batch.waiting.replace(paths);
+    if batch.waiting.borrow().is_empty() {
         let _ = writeln!(io::stderr(), "usage: work_checksum FILE...");
         return ExitCode::from(2);
     }
-    match run(paths) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
-        Err(error) => {
+    // SAFETY: the loop stays at its heap address until it is closed, and `batch` outlives it.
+    unsafe {
+        let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
+        if let Err(error) = check(uv_loop_init(event_loop)) {
             let _ = writeln!(io::stderr(), "work_checksum: {error}");
-            ExitCode::FAILURE
+            batch.failed.set(true);
+        } else {
+            (*event_loop).data = (&raw const batch).cast_mut().cast();
+            top_up(event_loop, &batch);
+            uv_run(event_loop, UV_RUN_DEFAULT);
+            assert_eq!(uv_loop_close(event_loop), 0);
+        }
+        drop(Box::from_raw(event_loop));
+    }
+    ExitCode::from(u8::from(batch.failed.get()))
+}
+
+/// Writes to standard output, and waits for room even if that is non-blocking.
+fn output(mut line: &[u8]) -> io::Result<()> {
+    let mut room = libc::pollfd {
+        fd: 1,
+        events: libc::POLLOUT,
+        revents: 0,
+    };
+    while !line.is_empty() {
+        // SAFETY: `line` is readable for its whole length.
+        let written = unsafe { libc::write(1, line.as_ptr().cast(), line.len()) };
+        match io::Error::last_os_error() {
+            _ if written >= 0 => line = &line[written as usize..],
+            error if error.kind() != ErrorKind::WouldBlock => return Err(error),
+            // SAFETY: `room` is the one entry that the count promises.
+            _ => _ = unsafe { libc::poll(&mut room, 1, -1) },
         }
     }
+    Ok(())
 }
 
 /// Turns one of libuv's negative codes into an error.
