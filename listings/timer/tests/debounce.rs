@@ -10,12 +10,13 @@ use std::rc::{Rc, Weak};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use libuv_sys2::{uv_backend_timeout, uv_run, uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT};
 use listing::Debounce;
 use support::Loop;
 
 fn debounce(event_loop: &Loop, quiet_ms: u64, action: impl Fn() + 'static) -> Debounce {
     // SAFETY: each test drops its loop last, and no action runs it.
-    unsafe { Debounce::new(event_loop.0, quiet_ms, action) }
+    unsafe { Debounce::new(event_loop.0, quiet_ms, u64::MAX, action) }
 }
 
 fn counting(event_loop: &Loop, quiet_ms: u64) -> (Debounce, Rc<Cell<u32>>) {
@@ -49,6 +50,59 @@ fn the_quiet_period_counts_from_the_last_trigger_on_a_fresh_clock() {
     assert_eq!(calls.get(), 1);
     // The loop's clock is truncated to milliseconds, and may be coarse by one more.
     assert!(last.elapsed() >= Duration::from_millis(38));
+}
+
+/// A debounce that counts its actions, with a longest wait of 20 ms.
+fn impatient(event_loop: &Loop, quiet_ms: u64) -> (Debounce, Rc<Cell<u32>>) {
+    let calls = Rc::new(Cell::new(0));
+    let count = Rc::clone(&calls);
+    let action = move || count.set(count.get() + 1);
+    // SAFETY: each test drops its loop last, and the action does not run it.
+    (
+        unsafe { Debounce::new(event_loop.0, quiet_ms, 20, action) },
+        calls,
+    )
+}
+
+#[test]
+fn each_burst_has_a_longest_wait_of_its_own() {
+    let event_loop = Loop::new();
+    let (save, calls) = impatient(&event_loop, 3_000);
+    for bursts in 1..=2 {
+        let first = Instant::now();
+        save.trigger();
+        // SAFETY: the loop is open.
+        let timeout = unsafe {
+            uv_run(event_loop.0, UV_RUN_NOWAIT);
+            uv_backend_timeout(event_loop.0)
+        };
+        assert!(timeout <= 20, "it would wait for {timeout} ms");
+        event_loop.run();
+        assert_eq!(calls.get(), bursts);
+        assert!(first.elapsed() >= Duration::from_millis(18));
+    }
+}
+
+#[test]
+fn events_that_never_pause_cannot_hold_the_action_back() {
+    let event_loop = Loop::new();
+    let (save, calls) = impatient(&event_loop, 5);
+    // This timer is ahead of the debounce in every pass, and triggers it each time.
+    let events = Rc::new(Cell::new(0));
+    let source = Rc::new_cyclic(|own: &Weak<Debounce>| {
+        let (own, events) = (own.clone(), Rc::clone(&events));
+        debounce(&event_loop, 0, move || {
+            if calls.get() == 0 && events.replace(events.get() + 1) < 100 {
+                own.upgrade().unwrap().trigger();
+                save.trigger();
+                sleep(Duration::from_millis(2));
+            }
+        })
+    });
+    source.trigger();
+    event_loop.run();
+    // Twenty milliseconds hold ten events, and fewer under load.
+    assert!(events.get() <= 15, "{} events", events.get());
 }
 
 #[test]

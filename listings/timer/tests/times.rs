@@ -1,6 +1,7 @@
 //! What holds of the measured times that the transcripts mask.
 
 use std::fs::File;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use testkit::{Run, command};
@@ -83,7 +84,62 @@ fn the_ticker_accounts_for_every_tick() {
         assert!(at >= 50 * number, "{numbers:?}");
         last = number;
     }
-    assert!(last > 6, "the long callback must cost a tick: {numbers:?}");
+    let missed_after_the_stall = numbers[3 * 3 + 2];
+    assert!(missed_after_the_stall >= 1, "{numbers:?}");
+}
+
+/// How long the loop asked to sleep, each time, after each line of output.
+/// Load can make a sleep last longer, but cannot make the loop ask for more.
+fn sleeps(program: &str, args: &[&str]) -> Vec<Vec<u64>> {
+    let mut strace = Command::new("strace");
+    strace.args(["-e", "trace=write,epoll_pwait", "-e", "raw=epoll_pwait"]);
+    strace.stdout(Stdio::null()).stderr(Stdio::piped());
+    let traced = strace.arg(program).args(args).run();
+    assert!(traced.status.success(), "{}", traced.stderr);
+    let mut lines: Vec<Vec<u64>> = Vec::new();
+    for call in traced.stderr.lines() {
+        if call.starts_with("write(1,") {
+            lines.push(Vec::new());
+        } else if let (true, Some(line)) = (call.starts_with("epoll_pwait("), lines.last_mut()) {
+            let timeout = call.split(", ").nth(3).unwrap().trim_start_matches("0x");
+            line.push(u64::from_str_radix(timeout, 16).unwrap());
+        }
+    }
+    lines
+}
+
+#[test]
+#[ignore = "needs strace; run by `cargo xtask test`"]
+fn drift_comes_from_a_full_sleep_after_the_work() {
+    let longest = |args| {
+        sleeps(env!("CARGO_BIN_EXE_timer_drift"), args)
+            .concat()
+            .into_iter()
+            .max()
+    };
+    assert_eq!(longest(&[]), Some(50));
+    assert_eq!(longest(&["stall"]), Some(50));
+    assert!(longest(&["update"]).unwrap() <= 33 + ROUNDING);
+    assert_eq!(longest(&["idle"]), Some(0));
+}
+
+#[test]
+#[ignore = "needs strace; run by `cargo xtask test`"]
+fn the_ticker_takes_its_work_off_its_sleep() {
+    let sleeps = sleeps(env!("CARGO_BIN_EXE_timer_fixed_rate"), &[]);
+    assert!(
+        sleeps.concat().into_iter().max().unwrap() <= 33,
+        "{sleeps:?}"
+    );
+    assert_eq!(sleeps[2], [0], "the stall leaves a tick overdue");
+}
+
+#[test]
+#[ignore = "needs strace; run by `cargo xtask test`"]
+fn a_timer_on_a_stale_clock_fires_with_no_sleep() {
+    let sleeps = sleeps(env!("CARGO_BIN_EXE_timer_stale_clock"), &[]);
+    assert_eq!(sleeps.len(), 6);
+    assert!(sleeps[1].is_empty(), "{sleeps:?}");
 }
 
 #[test]

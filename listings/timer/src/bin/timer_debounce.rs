@@ -1,4 +1,4 @@
-//! A debounce: act once, after a burst of events has gone quiet.
+//! A debounce: act once, after a burst of events has gone quiet or has lasted too long.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_int};
@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::rc::Rc;
 
 use libuv_sys2::{
-    uv_close, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
+    uv_close, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_now, uv_run,
     uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r, uv_timer_init, uv_timer_start,
     uv_timer_stop, uv_timer_t, uv_update_time,
 };
@@ -21,21 +21,18 @@ pub struct Debounce {
 
 struct State {
     quiet_ms: u64,
-    waiting: Cell<bool>,
+    longest_ms: u64,
+    /// When the action must run at the latest, or `None` if it is not waiting.
+    latest: Cell<Option<u64>>,
     action: Box<dyn Fn()>,
-}
-
-impl State {
-    fn fire(&self) {
-        if self.waiting.replace(false) {
-            (self.action)();
-        }
-    }
 }
 
 unsafe extern "C" fn on_quiet(timer: *mut uv_timer_t) {
     // SAFETY: `data` points to a `State` until `on_close` frees it.
-    unsafe { &*(*timer).data.cast::<State>() }.fire();
+    let state = unsafe { &*(*timer).data.cast::<State>() };
+    if state.latest.take().is_some() {
+        (state.action)();
+    }
 }
 // ANCHOR_END: types
 
@@ -50,11 +47,13 @@ impl Debounce {
     pub unsafe fn new(
         event_loop: *mut uv_loop_t,
         quiet_ms: u64,
+        longest_ms: u64,
         action: impl Fn() + 'static,
     ) -> Self {
         let state = Box::new(State {
             quiet_ms,
-            waiting: Cell::new(false),
+            longest_ms,
+            latest: Cell::new(None),
             action: Box::new(action),
         });
         // SAFETY: both allocations stay where they are until `on_close` frees them.
@@ -68,15 +67,20 @@ impl Debounce {
     // ANCHOR_END: new
 
     // ANCHOR: trigger
-    /// Starts the quiet period afresh.
+    /// Starts the quiet period afresh, but never past the longest wait.
     pub fn trigger(&self) {
         // SAFETY: the timer and its `State` are live and open until `self` is dropped.
         unsafe {
             let state = &*(*self.timer).data.cast::<State>();
-            state.waiting.set(true);
             uv_update_time((*self.timer).loop_);
-            let status = uv_timer_start(self.timer, Some(on_quiet), state.quiet_ms, 0);
-            assert_eq!(status, 0);
+            let now = uv_now((*self.timer).loop_);
+            let latest = match state.latest.get() {
+                Some(latest) if latest <= now => return, // The timer is due.
+                latest => latest.unwrap_or(now.saturating_add(state.longest_ms)),
+            };
+            state.latest.set(Some(latest));
+            let wait = state.quiet_ms.min(latest - now);
+            assert_eq!(uv_timer_start(self.timer, Some(on_quiet), wait, 0), 0);
         }
     }
 
@@ -85,7 +89,7 @@ impl Debounce {
         // SAFETY: the timer and its `State` are live and open until `self` is dropped.
         unsafe {
             assert_eq!(uv_timer_stop(self.timer), 0);
-            (*(*self.timer).data.cast::<State>()).fire();
+            on_quiet(self.timer);
         }
     }
     // ANCHOR_END: trigger
@@ -160,13 +164,13 @@ fn check(status: c_int) -> io::Result<()> {
     }
 }
 
-fn run() -> io::Result<()> {
+fn main() -> ExitCode {
     let text = Rc::new(RefCell::new(String::new()));
-    let outcome = Rc::new(Cell::new(Ok(())));
-    let (draft, failure) = (Rc::clone(&text), Rc::clone(&outcome));
+    let failure = Rc::new(Cell::new(None));
+    let (draft, kept) = (Rc::clone(&text), Rc::clone(&failure));
     let action = move || {
         if let Err(error) = writeln!(io::stdout(), "saving {:?}", draft.borrow()) {
-            failure.set(Err(error));
+            kept.set(Some(error));
         }
     };
 
@@ -175,28 +179,21 @@ fn run() -> io::Result<()> {
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         if let Err(error) = check(uv_loop_init(event_loop)) {
-            drop(Box::from_raw(event_loop));
-            return Err(error);
+            failure.set(Some(error));
+        } else {
+            let save = Debounce::new(event_loop, 100, 5000, action);
+            let timer = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
+            assert_eq!(uv_timer_init(event_loop, timer), 0);
+            (*timer).data = Box::into_raw(Box::new(Typist { text, save })).cast();
+            assert_eq!(uv_timer_start(timer, Some(on_key), 0, 0), 0);
+            uv_run(event_loop, UV_RUN_DEFAULT);
+            assert_eq!(uv_loop_close(event_loop), 0);
         }
-        let save = Debounce::new(event_loop, 100, action);
-        let timer = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
-        assert_eq!(uv_timer_init(event_loop, timer), 0);
-        (*timer).data = Box::into_raw(Box::new(Typist { text, save })).cast();
-        assert_eq!(uv_timer_start(timer, Some(on_key), 0, 0), 0);
-
-        uv_run(event_loop, UV_RUN_DEFAULT);
-        assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));
     }
-    outcome.replace(Ok(()))
-}
-
-fn main() -> ExitCode {
-    match run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            let _ = writeln!(io::stderr(), "timer_debounce: {error}");
-            ExitCode::FAILURE
-        }
+    if let Some(error) = failure.take() {
+        let _ = writeln!(io::stderr(), "timer_debounce: {error}");
+        return ExitCode::FAILURE;
     }
+    ExitCode::SUCCESS
 }
