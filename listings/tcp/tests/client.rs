@@ -11,6 +11,7 @@ use std::process::Command;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use testkit::server::inherited::full_pipe;
 use testkit::{Run, command, time_limit, valgrind};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_tcp_client");
@@ -166,11 +167,7 @@ fn gives_up_on_a_server_that_never_answers() {
 fn time_spent_waiting_for_standard_output_is_not_the_servers_silence() {
     let timeout = if valgrind::enabled() { 3000 } else { 600 };
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (mut reader, mut writer) = io::pipe().unwrap();
-    // SAFETY: this `fcntl` takes no pointers.
-    let capacity = unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_GETPIPE_SZ) };
-    let mut filling = vec![0; capacity as usize];
-    writer.write_all(&filling).unwrap();
+    let (mut reader, writer, held) = full_pipe(0);
     let running = client(listener.local_addr().unwrap(), "hello")
         .env("TIMEOUT_MS", timeout.to_string())
         .stdout(writer)
@@ -180,13 +177,29 @@ fn time_spent_waiting_for_standard_output_is_not_the_servers_silence() {
     request(&mut stream);
     stream.write_all(b"one\n").unwrap();
     thread::sleep(Duration::from_millis(timeout + 100));
-    reader.read_exact(&mut filling).unwrap();
+    reader.read_exact(&mut vec![0; held]).unwrap();
     reader.read_exact(&mut [0; 4]).unwrap();
     thread::sleep(Duration::from_millis(20));
     stream.write_all(b"two\n").unwrap();
     drop(stream);
     running.wait().success();
     assert_eq!(io::read_to_string(reader).unwrap(), "two\n");
+}
+
+#[test]
+fn a_slow_reader_of_a_non_blocking_output_gets_everything() {
+    let reply = large_message().repeat(8);
+    let sent = reply.clone();
+    let (address, _) = serve("127.0.0.1:0", move |mut stream| {
+        request(&mut stream);
+        stream.write_all(sent.as_bytes()).unwrap();
+    });
+    let (reader, writer, held) = full_pipe(libc::O_NONBLOCK);
+    let running = client(address, "hello").stdout(writer).start();
+    thread::sleep(Duration::from_millis(200));
+    let output = io::read_to_string(reader).unwrap();
+    running.wait().success();
+    assert!(output[held..] == reply + "\n");
 }
 
 #[test]
@@ -235,6 +248,7 @@ fn wrong_usage_exits_2() {
         (&["127.0.0.1:0"], "usage"),
         (&["127.0.0.1:0", "two", "words"], "usage"),
         (&["127.0.0.1", "hello"], "not an address"),
+        (&["one\ntwo", "hello"], r#""one\ntwo": not an address"#),
     ] {
         let error = command(PROGRAM).args(arguments).run().failure(2);
         assert!(error.contains(complaint), "{error}");

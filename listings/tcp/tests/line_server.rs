@@ -15,6 +15,7 @@ const LIMIT: usize = 64 * 1024;
 const ERROR: &str = "error: line over 65536 bytes\n";
 
 testkit::server_tests!(PROGRAM);
+testkit::inherited_tests!(PROGRAM);
 testkit::crowd_tests!(program(), ask);
 
 /// A server that never finds a test's client idle.
@@ -371,6 +372,31 @@ fn sending_does_not_keep_a_refused_or_stalled_client_open() {
             "{error}"
         );
     }
+    server.stop();
+}
+
+/// With a send buffer of megabytes, no write would finish within the idle time.
+#[test]
+#[ignore = "takes 8 s; run by `cargo xtask test`"]
+fn a_client_that_keeps_reading_a_backlog_is_not_idle() {
+    let server = start_impatient(Duration::from_secs(3));
+    let stream = server.connect();
+    ask(&stream, "a");
+    let descriptors = server.descriptors();
+    thread::scope(|scope| {
+        // The replies to these would take minutes to read.
+        scope.spawn(|| (&stream).write_all(&vec![b'\n'; 2_000_000]));
+        let expected = hash("").repeat(600);
+        let mut replies = vec![0; expected.len()];
+        for _ in 0..160 {
+            (&stream).read_exact(&mut replies).unwrap();
+            assert!(replies == expected.as_bytes());
+            assert_eq!(server.descriptors(), descriptors, "it was cut off");
+            thread::sleep(Duration::from_millis(50));
+        }
+        stream.shutdown(Shutdown::Both).unwrap();
+    });
+    reset(stream);
     server.stop();
 }
 

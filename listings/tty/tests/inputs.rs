@@ -2,10 +2,12 @@
 
 mod pty;
 
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -48,6 +50,36 @@ fn a_pipe_is_non_blocking_for_everyone_until_the_filter_ends() {
     drop(writer);
     assert_eq!(running.wait().success(), "");
     assert!(is_blocking(&reader));
+}
+
+#[test]
+fn a_fatal_signal_makes_the_pipe_blocking_again() {
+    let (reader, mut writer) = io::pipe().unwrap();
+    let mut running = number(reader.try_clone().unwrap()).start();
+    writer.write_all(b"one\n").unwrap();
+    running.read_line();
+    running.signal(libc::SIGTERM);
+    assert_eq!(running.wait().status.signal(), Some(libc::SIGTERM));
+    assert!(is_blocking(&reader));
+}
+
+#[test]
+fn a_file_is_not_appended_to_itself() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "one\n").unwrap();
+    let mut number = number(file.reopen().unwrap());
+    number.stdout(File::options().append(true).open(&file).unwrap());
+    let mut running = number.start();
+    // Panicking here kills it before it can fill the disk.
+    while running.is_running() {
+        assert_eq!(fs::metadata(&file).unwrap().len(), 4);
+        thread::sleep(Duration::from_millis(1));
+    }
+    assert_eq!(
+        running.wait().failure(1),
+        "tty_number: standard input: input file is output file\n"
+    );
+    assert_eq!(fs::read(&file).unwrap(), b"one\n");
 }
 
 #[test]

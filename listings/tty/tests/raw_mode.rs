@@ -12,6 +12,7 @@ use std::{fs, thread};
 
 use libc::{SIGABRT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use pty::{Pty, is_blocking};
+use testkit::server::inherited::{block_signals, full_pipe};
 use testkit::{Finished, Run, Running, command, time_limit};
 
 const FATAL: [i32; 5] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGABRT];
@@ -133,6 +134,31 @@ fn each_fatal_signal_restores_and_still_kills() {
 fn ctrl_c_restores_and_interrupts() {
     let finished = restored_after(None, |pty, _| pty.press(b"\x03"));
     assert_eq!(finished.status.signal(), Some(SIGINT));
+}
+
+#[test]
+fn ctrl_c_works_when_signals_were_blocked() {
+    let (pty, before) = terminal();
+    let mut running = block_signals(&mut keys(&pty, None)).start();
+    running.read_line();
+    pty.press(b"\x03q");
+    assert_eq!(running.wait().status.signal(), Some(SIGINT));
+    assert_eq!(settings(&pty), before);
+}
+
+#[test]
+fn a_slow_reader_of_a_non_blocking_output_gets_everything() {
+    let (pty, _) = terminal();
+    let (reader, writer, held) = full_pipe(libc::O_NONBLOCK);
+    let running = keys(&pty, None).stdout(writer).start();
+    thread::sleep(Duration::from_millis(200));
+    let mut reader = BufReader::new(reader);
+    let mut first = String::new();
+    reader.read_line(&mut first).unwrap();
+    assert!(first[held..].starts_with("0 columns"));
+    pty.press(b"aq");
+    running.wait().success();
+    assert_eq!(io::read_to_string(reader).unwrap(), " 97 a\n");
 }
 
 #[test]

@@ -1,7 +1,9 @@
 use std::net::{SocketAddr, UdpSocket};
 use std::process::Command;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
+use testkit::server::inherited::full_pipe;
 use testkit::{Run, command, time_limit};
 
 const NEVER_MS: u64 = 600_000;
@@ -64,6 +66,19 @@ fn an_empty_reply_counts_and_a_strangers_does_not() {
     stranger.send_to(b"stray", sender).unwrap();
     server.send_to(b"", sender).unwrap();
     assert_eq!(running.wait().success(), "\n");
+}
+
+#[test]
+fn a_slow_reader_of_a_non_blocking_output_gets_everything() {
+    let (server, reply) = (server(), "a line\n".repeat(9000));
+    let (reader, writer, held) = full_pipe(libc::O_NONBLOCK);
+    let running = client(&server, "ping", NEVER_MS).stdout(writer).start();
+    let sender = expect(&server, "ping");
+    server.send_to(reply.as_bytes(), sender).unwrap();
+    thread::sleep(Duration::from_millis(200));
+    let output = io::read_to_string(reader).unwrap();
+    running.wait().success();
+    assert!(output[held..] == reply);
 }
 
 #[test]

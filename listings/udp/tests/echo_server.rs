@@ -5,6 +5,8 @@ use testkit::{Run, command, time_limit};
 
 const SERVER: &str = env!("CARGO_BIN_EXE_udp_echo_server");
 
+testkit::inherited_tests!(SERVER);
+
 // The other conventions are tested over TCP, so they have counterparts below.
 #[test]
 fn it_follows_the_conventions_for_usage_and_sigint() {

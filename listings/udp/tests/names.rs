@@ -73,10 +73,21 @@ fn it_stops_at_the_first_success_and_moves_on_from_a_failure() {
 }
 
 #[test]
+fn without_a_host_it_tries_each_family_once() {
+    let message = command(CONNECT).arg("0").run().failure(1);
+    for address in ["[::1]:0: ", "127.0.0.1:0: "] {
+        assert_eq!(message.matches(address).count(), 1, "{message}");
+    }
+}
+
+#[test]
 fn a_failed_lookup_ends_the_connection_attempt() {
+    // libuv refuses this name before the resolver sees it.
+    let too_long = format!("one\ntwo{}", "x".repeat(300));
     for (arguments, cause) in [
         (["127.0.0.1", "no-such-service"], "service not available"),
         (["", "0"], "invalid argument"),
+        ([&too_long, "0"], r"one\ntwo"),
     ] {
         let message = command(CONNECT).args(arguments).run().failure(1);
         assert!(message.contains(cause), "{message}");

@@ -5,7 +5,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::env;
-use std::ffi::{CStr, CString, OsString, c_int};
+use std::ffi::{CStr, CString, c_int};
 use std::io::{self, ErrorKind, Write};
 use std::mem::zeroed;
 use std::net::SocketAddr;
@@ -85,8 +85,7 @@ impl Client {
     }
 
     fn end_direction(&self) {
-        self.directions_open.set(self.directions_open.get() - 1);
-        if self.directions_open.get() == 0 {
+        if self.directions_open.replace(self.directions_open.get() - 1) == 1 {
             self.close();
         }
     }
@@ -122,12 +121,10 @@ fn connect(client: &Client, address: SocketAddr) -> io::Result<()> {
 }
 
 unsafe extern "C" fn on_connect(request: *mut uv_connect_t, status: c_int) {
-    // SAFETY: the socket outlives its requests, and libuv is done with this one.
-    let client = unsafe {
-        let socket = (*request).handle;
-        drop(Box::from_raw(request));
-        &*(*socket).data.cast::<Client>()
-    };
+    // SAFETY: the socket outlives its requests, and its `data` is the `Client`.
+    let client = unsafe { &*(*(*request).handle).data.cast::<Client>() };
+    // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
+    drop(unsafe { Box::from_raw(request) });
     if let Err(error) = check(status) {
         client.fail("connect", error);
         return client.close();
@@ -172,12 +169,10 @@ fn exchange(client: &Client) -> io::Result<()> {
 // ANCHOR_END: exchange
 
 unsafe extern "C" fn on_write(request: *mut uv_write_t, status: c_int) {
-    // SAFETY: the socket outlives its requests, and libuv is done with this one.
-    let client = unsafe {
-        let socket = (*request).handle;
-        drop(Box::from_raw(request));
-        &*(*socket).data.cast::<Client>()
-    };
+    // SAFETY: the socket outlives its requests, and its `data` is the `Client`.
+    let client = unsafe { &*(*(*request).handle).data.cast::<Client>() };
+    // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
+    drop(unsafe { Box::from_raw(request) });
     // Go on reading: the server may have said why it hung up.
     if let Err(error) = check(status) {
         client.fail("send", error);
@@ -185,12 +180,10 @@ unsafe extern "C" fn on_write(request: *mut uv_write_t, status: c_int) {
 }
 
 unsafe extern "C" fn on_shutdown(request: *mut uv_shutdown_t, status: c_int) {
-    // SAFETY: the socket outlives its requests, and libuv is done with this one.
-    let client = unsafe {
-        let socket = (*request).handle;
-        drop(Box::from_raw(request));
-        &*(*socket).data.cast::<Client>()
-    };
+    // SAFETY: the socket outlives its requests, and its `data` is the `Client`.
+    let client = unsafe { &*(*(*request).handle).data.cast::<Client>() };
+    // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
+    drop(unsafe { Box::from_raw(request) });
     // "Not connected" follows a reset, which the write or the read reports.
     match check(status) {
         Err(error) if error.kind() != ErrorKind::NotConnected => client.fail("send", error),
@@ -232,10 +225,8 @@ unsafe extern "C" fn on_read(stream: *mut uv_stream_t, nread: isize, _buf: *cons
 // ANCHOR_END: read
 
 fn print(client: &Client, bytes: &[u8]) {
-    let mut stdout = io::stdout().lock();
-    let result = stdout.write_all(bytes).and_then(|()| stdout.flush());
     client.needs_newline.set(!bytes.ends_with(b"\n"));
-    if let Err(error) = result {
+    if let Err(error) = write_stdout(bytes) {
         if error.kind() != ErrorKind::BrokenPipe {
             client.fail("print the reply", error);
         }
@@ -243,15 +234,35 @@ fn print(client: &Client, bytes: &[u8]) {
     }
 }
 
+/// Writes all of `bytes`, and waits for room even if the output is non-blocking.
+fn write_stdout(mut bytes: &[u8]) -> io::Result<()> {
+    loop {
+        let written = io::stdout().write(bytes).map(|n| bytes = &bytes[n..]);
+        match written.and_then(|()| io::stdout().flush()) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => wait_for_stdout(),
+            Ok(()) if !bytes.is_empty() => {}
+            result => return result,
+        }
+    }
+}
+
+fn wait_for_stdout() {
+    // SAFETY: zero is a valid `pollfd`. If the output is broken, the next write says how.
+    unsafe {
+        let mut output = zeroed::<libc::pollfd>();
+        (output.fd, output.events) = (libc::STDOUT_FILENO, libc::POLLOUT);
+        libc::poll(&mut output, 1, -1);
+    }
+}
+
 fn run(address: SocketAddr, message: Vec<u8>, timeout_ms: u64) -> Result<(), String> {
     // SAFETY: the loop stays at its heap address until it is closed, `on_close`
     // frees the handles, and `client` is neither moved nor dropped while they live.
-    let (failure, needs_newline) = unsafe {
+    unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
-        if let Err(error) = check(uv_loop_init(event_loop)) {
-            drop(Box::from_raw(event_loop));
-            return Err(format!("cannot make a loop: {error}"));
-        }
+        check(uv_loop_init(event_loop))
+            .inspect_err(|_| drop(Box::from_raw(event_loop)))
+            .map_err(|error| format!("cannot make a loop: {error}"))?;
         // ANCHOR: run
         let client = Client {
             socket: Box::into_raw(Box::new(zeroed::<uv_tcp_t>())),
@@ -279,46 +290,35 @@ fn run(address: SocketAddr, message: Vec<u8>, timeout_ms: u64) -> Result<(), Str
         // ANCHOR_END: run
         assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));
-        (client.failure.take(), client.needs_newline.get())
-    };
-    if needs_newline {
-        let _ = writeln!(io::stdout());
+        if client.needs_newline.get() {
+            let _ = write_stdout(b"\n");
+        }
+        client.failure.take().map_or(Ok(()), Err)
     }
-    failure.map_or(Ok(()), Err)
 }
 
 fn arguments() -> Result<(SocketAddr, Vec<u8>, u64), String> {
-    let arguments: Vec<OsString> = env::args_os().skip(1).collect();
-    let Ok([address, message]) = <[OsString; 2]>::try_from(arguments) else {
+    let [address, message] = &env::args_os().skip(1).collect::<Vec<_>>()[..] else {
         return Err("usage: tcp_client ADDR MESSAGE".into());
     };
-    let address = address.to_string_lossy();
-    let address = address.parse().map_err(|_| {
-        format!("tcp_client: {address}: not an address such as 127.0.0.1:7000 or [::1]:7000")
+    let address = address.to_string_lossy().parse().map_err(|_| {
+        format!("tcp_client: {address:?}: not an address such as 127.0.0.1:7000 or [::1]:7000")
     })?;
-    let timeout_ms = match env::var_os("TIMEOUT_MS") {
-        None => DEFAULT_TIMEOUT_MS,
-        Some(text) => match text.to_string_lossy().parse() {
-            Ok(milliseconds @ 1..) => milliseconds,
-            _ => return Err("tcp_client: TIMEOUT_MS must be a whole number above 0".into()),
-        },
+    let timeout_ms = env::var_os("TIMEOUT_MS").unwrap_or(DEFAULT_TIMEOUT_MS.to_string().into());
+    let Ok(timeout_ms @ 1..) = timeout_ms.to_string_lossy().parse() else {
+        return Err("tcp_client: TIMEOUT_MS must be a whole number above 0".into());
     };
-    Ok((address, message.into_encoded_bytes(), timeout_ms))
+    Ok((address, message.as_encoded_bytes().into(), timeout_ms))
 }
 
 fn main() -> ExitCode {
-    let (address, message, timeout_ms) = match arguments() {
-        Ok(arguments) => arguments,
-        Err(complaint) => {
-            let _ = writeln!(io::stderr(), "{complaint}");
-            return ExitCode::from(2);
-        }
+    let (complaint, code) = match arguments() {
+        Err(complaint) => (complaint, 2),
+        Ok((address, message, timeout_ms)) => match run(address, message, timeout_ms) {
+            Ok(()) => return ExitCode::SUCCESS,
+            Err(failure) => (format!("tcp_client: {address}: {failure}"), 1),
+        },
     };
-    match run(address, message, timeout_ms) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => {
-            let _ = writeln!(io::stderr(), "tcp_client: {address}: {failure}");
-            ExitCode::FAILURE
-        }
-    }
+    let _ = writeln!(io::stderr(), "{complaint}");
+    ExitCode::from(code)
 }

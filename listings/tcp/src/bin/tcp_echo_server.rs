@@ -18,8 +18,8 @@ use libuv_sys2::{
     uv_loop_close, uv_loop_init, uv_loop_t, uv_read_start, uv_read_stop, uv_run,
     uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown, uv_shutdown_t, uv_signal_init,
     uv_signal_start, uv_signal_t, uv_stop, uv_stream_t, uv_strerror_r, uv_tcp_bind,
-    uv_tcp_getsockname, uv_tcp_init, uv_tcp_nodelay, uv_tcp_t, uv_timer_init, uv_timer_start,
-    uv_timer_t, uv_try_write, uv_unref, uv_walk, uv_write, uv_write_t,
+    uv_tcp_getsockname, uv_tcp_init, uv_tcp_keepalive, uv_tcp_nodelay, uv_tcp_t, uv_timer_init,
+    uv_timer_start, uv_timer_t, uv_try_write, uv_unref, uv_walk, uv_write, uv_write_t,
 };
 
 /// A read that fills the buffer makes libuv read again, so leave room over 64 KiB.
@@ -51,14 +51,12 @@ fn main() -> ExitCode {
         let _ = writeln!(io::stderr(), "{usage}");
         return ExitCode::from(2);
     };
-    match serve(address) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            let message = format!("cannot listen on {address}: {error}");
-            let _ = writeln!(io::stderr(), "tcp_echo_server: {message}");
-            ExitCode::FAILURE
-        }
-    }
+    let Err(error) = serve(address) else {
+        return ExitCode::SUCCESS;
+    };
+    let message = format!("cannot listen on {address}: {error}");
+    let _ = writeln!(io::stderr(), "tcp_echo_server: {message}");
+    ExitCode::FAILURE
 }
 
 fn address_argument() -> Option<SocketAddr> {
@@ -78,13 +76,10 @@ fn serve(address: SocketAddr) -> io::Result<()> {
     // SAFETY: the loop is freed only once closed, and `server` outlives it.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
-        if let Err(error) = check(uv_loop_init(event_loop)) {
-            drop(Box::from_raw(event_loop));
-            return Err(error);
-        }
+        check(uv_loop_init(event_loop)).inspect_err(|_| drop(Box::from_raw(event_loop)))?;
         (*event_loop).data = ptr::from_ref(&*server).cast_mut().cast();
 
-        let started = start(event_loop, &server, address);
+        let started = start(event_loop, address);
         if started.is_ok() {
             uv_run(event_loop, UV_RUN_DEFAULT);
         }
@@ -102,14 +97,12 @@ fn serve(address: SocketAddr) -> io::Result<()> {
 /// Watches for signals, listens, and says where.
 ///
 /// # Safety
-/// The loop is initialised, and its `data` points to `server`.
-unsafe fn start(
-    event_loop: *mut uv_loop_t,
-    server: &Server,
-    address: SocketAddr,
-) -> io::Result<()> {
+/// The loop is initialised, and its `data` points to a `Server`.
+unsafe fn start(event_loop: *mut uv_loop_t, address: SocketAddr) -> io::Result<()> {
+    get_ready();
     // SAFETY: each handle stays at its heap address until `on_close` frees it.
     let address = unsafe {
+        let server = &*(*event_loop).data.cast::<Server>();
         for number in [libc::SIGINT, libc::SIGTERM] {
             let signal = Box::into_raw(Box::new(zeroed::<uv_signal_t>()));
             assert_eq!(uv_signal_init(event_loop, signal), 0);
@@ -127,7 +120,6 @@ unsafe fn start(
 }
 // ANCHOR_END: start
 
-// ANCHOR: listen
 /// Listens on `address`, and returns it with the port that the system chose.
 ///
 /// # Safety
@@ -148,7 +140,6 @@ unsafe fn listen(listener: *mut uv_tcp_t, mut address: SocketAddr) -> io::Result
     address.set_port(u16::from_be(port));
     Ok(address)
 }
-// ANCHOR_END: listen
 
 // ANCHOR: to_sockaddr
 fn to_sockaddr(address: SocketAddr) -> io::Result<sockaddr_storage> {
@@ -173,16 +164,14 @@ fn to_sockaddr(address: SocketAddr) -> io::Result<sockaddr_storage> {
 
 // ANCHOR: on_connection
 unsafe extern "C" fn on_connection(listener: *mut uv_stream_t, status: c_int) {
-    if status < 0 {
-        let _ = writeln!(io::stderr(), "tcp_echo_server: {}", uv_error(status));
-        return;
-    }
     // SAFETY: the new handle stays at its heap address until `on_close` frees it.
     unsafe {
         let client = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));
         assert_eq!(uv_tcp_init((*listener).loop_, client), 0);
-        if uv_accept(listener, client.cast()) < 0
+        if status < 0
+            || uv_accept(listener, client.cast()) < 0
             || uv_tcp_nodelay(client, 1) < 0
+            || uv_tcp_keepalive(client, 1, 60) < 0
             || uv_read_start(client.cast(), Some(on_alloc), Some(on_read)) < 0
         {
             close(client.cast());
@@ -236,7 +225,6 @@ unsafe fn send(stream: *mut uv_stream_t, bytes: &[u8]) -> io::Result<()> {
 }
 // ANCHOR_END: send
 
-// ANCHOR: queue
 /// # Safety
 /// `stream` is a connection that has not been freed.
 unsafe fn queue(stream: *mut uv_stream_t, bytes: Vec<u8>) -> io::Result<()> {
@@ -254,7 +242,6 @@ unsafe fn queue(stream: *mut uv_stream_t, bytes: Vec<u8>) -> io::Result<()> {
         check(status)
     }
 }
-// ANCHOR_END: queue
 
 // ANCHOR: on_write
 unsafe extern "C" fn on_write(request: *mut uv_write_t, status: c_int) {
@@ -353,6 +340,18 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     }
 }
 // ANCHOR_END: close
+
+/// Unblocks signals, since a mask is inherited. Then waits for room to print a
+/// line, while a signal can still end the process.
+fn get_ready() {
+    // SAFETY: zero is an empty signal set, and a valid `pollfd`.
+    unsafe {
+        libc::pthread_sigmask(libc::SIG_SETMASK, &zeroed(), ptr::null_mut());
+        let mut output = zeroed::<libc::pollfd>();
+        (output.fd, output.events) = (libc::STDOUT_FILENO, libc::POLLOUT);
+        libc::poll(&mut output, 1, -1);
+    }
+}
 
 /// Describes `bytes` for a write, which never changes them.
 fn buf_of(bytes: &[u8]) -> uv_buf_t {

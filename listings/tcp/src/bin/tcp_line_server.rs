@@ -20,8 +20,8 @@ use libuv_sys2::{
     uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_handle_type_UV_TCP as UV_TCP,
     uv_handle_type_UV_TIMER as UV_TIMER, uv_ip4_addr, uv_ip6_addr, uv_is_closing, uv_listen,
     uv_loop_close, uv_loop_init, uv_loop_t, uv_queue_work, uv_read_start, uv_read_stop, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown, uv_shutdown_t, uv_signal_init,
-    uv_signal_start, uv_signal_t, uv_stop, uv_stream_t, uv_strerror_r, uv_tcp_bind,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_send_buffer_size, uv_shutdown, uv_shutdown_t,
+    uv_signal_init, uv_signal_start, uv_signal_t, uv_stop, uv_stream_t, uv_strerror_r, uv_tcp_bind,
     uv_tcp_getsockname, uv_tcp_init, uv_tcp_nodelay, uv_tcp_t, uv_timer_again, uv_timer_init,
     uv_timer_start, uv_timer_t, uv_unref, uv_walk, uv_work_t, uv_write, uv_write_t,
 };
@@ -125,10 +125,6 @@ enum Reply {
 
 // ANCHOR: on_connection
 unsafe extern "C" fn on_connection(listener: *mut uv_stream_t, status: c_int) {
-    if status < 0 {
-        let _ = writeln!(io::stderr(), "tcp_line_server: {}", uv_error(status));
-        return;
-    }
     // SAFETY: the `Server` outlives the loop. Each handle stays at its heap
     // address, and keeps its `Rc`, until `on_close`.
     unsafe {
@@ -147,7 +143,11 @@ unsafe extern "C" fn on_connection(listener: *mut uv_stream_t, status: c_int) {
         (*timer).data = Rc::into_raw(connection.clone()).cast_mut().cast();
 
         assert_eq!(uv_timer_start(timer, Some(on_idle), idle_ms, idle_ms), 0);
-        if uv_accept(listener, socket.cast()) < 0 || uv_tcp_nodelay(socket, 1) < 0 {
+        if status < 0
+            || uv_accept(listener, socket.cast()) < 0
+            || uv_tcp_nodelay(socket, 1) < 0
+            || uv_send_buffer_size(socket.cast(), &mut (BUFFER_BYTES as c_int)) < 0
+        {
             connection.close();
         }
         connection.advance();
@@ -210,27 +210,23 @@ impl Connection {
     }
     // ANCHOR_END: start_jobs
 
-    // ANCHOR: queue_job
     fn queue_job(self: &Rc<Self>, lines: Vec<Vec<u8>>, too_long: bool) -> *mut uv_work_t {
-        let job = Box::new(Job {
-            connection: self.clone(),
-            batch: Batch {
-                lines,
-                too_long,
-                reply: Vec::new(),
-            },
-        });
+        let batch = Batch {
+            lines,
+            too_long,
+            reply: Vec::new(),
+        };
+        let connection = self.clone();
         // SAFETY: `advance` found the socket open. The request and the job live
         // until `on_hashed`, and only the pool touches the job before then.
         unsafe {
             let request = Box::into_raw(Box::new(zeroed::<uv_work_t>()));
-            (*request).data = Box::into_raw(job).cast();
+            (*request).data = Box::into_raw(Box::new(Job { connection, batch })).cast();
             let status = uv_queue_work((*self.socket).loop_, request, Some(hash), Some(on_hashed));
             assert_eq!(status, 0);
             request
         }
     }
-    // ANCHOR_END: queue_job
 
     // ANCHOR: write_replies
     /// Writes replies from the front, up to the first that is not ready.
@@ -270,7 +266,6 @@ impl Connection {
     }
     // ANCHOR_END: steer
 
-    // ANCHOR: touch
     /// Starts the idle time afresh.
     fn touch(&self) {
         if !self.closed.get() {
@@ -278,7 +273,6 @@ impl Connection {
             assert_eq!(unsafe { uv_timer_again(self.timer) }, 0);
         }
     }
-    // ANCHOR_END: touch
 
     // ANCHOR: close
     fn close(&self) {
@@ -474,14 +468,12 @@ fn main() -> ExitCode {
         let _ = writeln!(io::stderr(), "tcp_line_server: {message}");
         return ExitCode::from(2);
     };
-    match serve(address, idle_ms) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            let message = format!("cannot listen on {address}: {error}");
-            let _ = writeln!(io::stderr(), "tcp_line_server: {message}");
-            ExitCode::FAILURE
-        }
-    }
+    let Err(error) = serve(address, idle_ms) else {
+        return ExitCode::SUCCESS;
+    };
+    let message = format!("cannot listen on {address}: {error}");
+    let _ = writeln!(io::stderr(), "tcp_line_server: {message}");
+    ExitCode::FAILURE
 }
 
 fn address_argument() -> Option<SocketAddr> {
@@ -508,13 +500,10 @@ fn serve(address: SocketAddr, idle_ms: u64) -> io::Result<()> {
     // SAFETY: the loop is freed only once closed, and `server` outlives it.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
-        if let Err(error) = check(uv_loop_init(event_loop)) {
-            drop(Box::from_raw(event_loop));
-            return Err(error);
-        }
+        check(uv_loop_init(event_loop)).inspect_err(|_| drop(Box::from_raw(event_loop)))?;
         (*event_loop).data = ptr::from_ref(&*server).cast_mut().cast();
 
-        let started = start(event_loop, &server, address);
+        let started = start(event_loop, address);
         if started.is_ok() {
             uv_run(event_loop, UV_RUN_DEFAULT);
         }
@@ -530,14 +519,12 @@ fn serve(address: SocketAddr, idle_ms: u64) -> io::Result<()> {
 /// Watches for signals, listens, and says where.
 ///
 /// # Safety
-/// The loop is initialised, and its `data` points to `server`.
-unsafe fn start(
-    event_loop: *mut uv_loop_t,
-    server: &Server,
-    address: SocketAddr,
-) -> io::Result<()> {
+/// The loop is initialised, and its `data` points to a `Server`.
+unsafe fn start(event_loop: *mut uv_loop_t, address: SocketAddr) -> io::Result<()> {
+    get_ready();
     // SAFETY: each handle stays at its heap address until `on_close` frees it.
     let address = unsafe {
+        let server = &*(*event_loop).data.cast::<Server>();
         for number in [libc::SIGINT, libc::SIGTERM] {
             let signal = Box::into_raw(Box::new(zeroed::<uv_signal_t>()));
             assert_eq!(uv_signal_init(event_loop, signal), 0);
@@ -656,6 +643,18 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     }
 }
 // ANCHOR_END: on_close
+
+/// Unblocks signals, since a mask is inherited. Then waits for room to print a
+/// line, while a signal can still end the process.
+fn get_ready() {
+    // SAFETY: zero is an empty signal set, and a valid `pollfd`.
+    unsafe {
+        libc::pthread_sigmask(libc::SIG_SETMASK, &zeroed(), ptr::null_mut());
+        let mut output = zeroed::<libc::pollfd>();
+        (output.fd, output.events) = (libc::STDOUT_FILENO, libc::POLLOUT);
+        libc::poll(&mut output, 1, -1);
+    }
+}
 
 /// Describes `bytes` for a write, which never changes them.
 fn buf_of(bytes: &[u8]) -> uv_buf_t {

@@ -52,6 +52,8 @@ fn main() -> ExitCode {
     }));
     // ANCHOR_END: hook
     restore_on_fatal_signals();
+    // SAFETY: zero is an empty set. It replaces the signal mask that was inherited.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &zeroed(), ptr::null_mut()) };
     let result = show_keys();
     drop(panic::take_hook());
     match result {
@@ -255,8 +257,29 @@ unsafe fn say_size(tty: *mut uv_tty_t) -> io::Result<()> {
 }
 
 fn say(line: &str) -> io::Result<()> {
-    writeln!(io::stdout(), "{line}")
+    write_stdout(format!("{line}\n").as_bytes())
         .map_err(|error| io::Error::other(format!("standard output: {error}")))
+}
+
+/// Writes all of `bytes`, and waits for room even if the output is non-blocking.
+fn write_stdout(mut bytes: &[u8]) -> io::Result<()> {
+    loop {
+        let written = io::stdout().write(bytes).map(|n| bytes = &bytes[n..]);
+        match written.and_then(|()| io::stdout().flush()) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => wait_for_stdout(),
+            Ok(()) if !bytes.is_empty() => {}
+            result => return result,
+        }
+    }
+}
+
+fn wait_for_stdout() {
+    // SAFETY: zero is a valid `pollfd`. If the output is broken, the next write says how.
+    unsafe {
+        let mut output = zeroed::<libc::pollfd>();
+        (output.fd, output.events) = (libc::STDOUT_FILENO, libc::POLLOUT);
+        libc::poll(&mut output, 1, -1);
+    }
 }
 
 unsafe extern "C" fn on_walk(handle: *mut uv_handle_t, _: *mut c_void) {

@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::io::{self, Write};
 use std::mem::zeroed;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::{env, ptr, slice};
 
 use libuv_sys2::{
@@ -19,6 +20,17 @@ use libuv_sys2::{
 const STDIN: c_int = 0;
 const STDOUT: c_int = 1;
 const BUFFER_BYTES: usize = 64 * 1024;
+/// The signals that commonly end a process, and can be caught.
+const FATAL: [c_int; 5] = [
+    libc::SIGHUP,
+    libc::SIGINT,
+    libc::SIGQUIT,
+    libc::SIGTERM,
+    libc::SIGABRT,
+];
+
+/// The flags that standard input came with.
+static FLAGS: AtomicI32 = AtomicI32::new(0);
 
 /// The loop's `data` points to this.
 struct State {
@@ -50,7 +62,7 @@ impl State {
         }
         // SAFETY: the caller's promise.
         let bytes = unsafe { slice::from_raw_parts(self.buffer.get().cast(), result as usize) };
-        let Err(error) = print(&self.number(bytes)) else {
+        let Err(error) = write_stdout(&self.number(bytes)) else {
             return true;
         };
         if error.kind() != io::ErrorKind::BrokenPipe {
@@ -101,6 +113,7 @@ unsafe fn start(event_loop: *mut uv_loop_t) -> io::Result<()> {
                 check(uv_tcp_open(tcp, STDIN))?;
                 tcp.cast()
             }
+            _ if would_feed_itself() => return Err(io::Error::other("input file is output file")),
             _ => return read_file(event_loop),
         };
         check(uv_read_start(stream, Some(on_alloc), Some(on_read)))
@@ -163,27 +176,37 @@ unsafe extern "C" fn on_file_read(request: *mut uv_fs_t) {
 // ANCHOR_END: read_file
 
 /// Writes all of `bytes`, and waits for room even if the output is non-blocking.
-fn print(mut bytes: &[u8]) -> io::Result<()> {
-    while !bytes.is_empty() {
-        // SAFETY: the pointer and the length describe `bytes`.
-        let count = unsafe { libc::write(STDOUT, bytes.as_ptr().cast(), bytes.len()) };
-        if count >= 0 {
-            bytes = &bytes[count as usize..];
-            continue;
+fn write_stdout(mut bytes: &[u8]) -> io::Result<()> {
+    loop {
+        let written = io::stdout().write(bytes).map(|n| bytes = &bytes[n..]);
+        match written.and_then(|()| io::stdout().flush()) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => wait_for_stdout(),
+            Ok(()) if !bytes.is_empty() => {}
+            result => return result,
         }
-        let error = io::Error::last_os_error();
-        if !matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EINTR)) {
-            return Err(error);
-        }
-        let mut output = libc::pollfd {
-            fd: STDOUT,
-            events: libc::POLLOUT,
-            revents: 0,
-        };
-        // SAFETY: `output` is one `pollfd`. If it is broken, the next write says how.
-        unsafe { libc::poll(&mut output, 1, -1) };
     }
-    Ok(())
+}
+
+fn wait_for_stdout() {
+    // SAFETY: zero is a valid `pollfd`. If the output is broken, the next write says how.
+    unsafe {
+        let mut output = zeroed::<libc::pollfd>();
+        (output.fd, output.events) = (libc::STDOUT_FILENO, libc::POLLOUT);
+        libc::poll(&mut output, 1, -1);
+    }
+}
+
+/// Whether the output goes to the file that is being read, which would then never end.
+fn would_feed_itself() -> bool {
+    // SAFETY: zero is a valid `stat`, and `fstat` only fills it in.
+    let [input, output] = [STDIN, STDOUT].map(|fd| unsafe {
+        let mut stat = zeroed::<libc::stat>();
+        libc::fstat(fd, &mut stat);
+        stat
+    });
+    input.st_mode & libc::S_IFMT == libc::S_IFREG
+        && input.st_size > 0
+        && (input.st_dev, input.st_ino) == (output.st_dev, output.st_ino)
 }
 
 fn in_input(error: io::Error) -> io::Error {
@@ -198,6 +221,8 @@ fn main() -> ExitCode {
     // ANCHOR: flags
     // SAFETY: this `fcntl` command takes no pointers.
     let flags = unsafe { libc::fcntl(STDIN, libc::F_GETFL) };
+    FLAGS.store(flags, Ordering::Relaxed);
+    restore_on_fatal_signals();
     let result = filter();
     // SAFETY: nor does this one, and libuv has left descriptor 0 open.
     unsafe { libc::fcntl(STDIN, libc::F_SETFL, flags) };
@@ -208,6 +233,31 @@ fn main() -> ExitCode {
             let _ = writeln!(io::stderr(), "tty_number: {error}");
             ExitCode::FAILURE
         }
+    }
+}
+
+fn restore_on_fatal_signals() {
+    for number in FATAL {
+        // SAFETY: zero is a valid `sigaction`, and the handler is async-signal-safe.
+        unsafe {
+            let mut action = zeroed::<libc::sigaction>();
+            assert_eq!(libc::sigaction(number, ptr::null(), &mut action), 0);
+            if action.sa_sigaction == libc::SIG_IGN {
+                continue;
+            }
+            action.sa_sigaction = on_fatal as extern "C" fn(c_int) as usize;
+            action.sa_flags = libc::SA_RESETHAND;
+            libc::sigfillset(&mut action.sa_mask);
+            assert_eq!(libc::sigaction(number, &action, ptr::null_mut()), 0);
+        }
+    }
+}
+
+extern "C" fn on_fatal(number: c_int) {
+    // SAFETY: both functions are async-signal-safe.
+    unsafe {
+        libc::fcntl(STDIN, libc::F_SETFL, FLAGS.load(Ordering::Relaxed));
+        libc::raise(number);
     }
 }
 

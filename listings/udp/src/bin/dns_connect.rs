@@ -43,7 +43,7 @@ fn main() -> ExitCode {
         .as_deref()
         .map_or("loopback".into(), CStr::to_string_lossy);
     let failure = match dial(host.as_deref(), &service, timeout_ms).map(print) {
-        Err(error) => format!("cannot connect to {target}: {error}"),
+        Err(error) => format!("cannot connect to {}: {error}", target.escape_debug()),
         Ok(Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
             format!("standard output: {error}")
         }

@@ -71,8 +71,28 @@ fn print(mut reply: Vec<u8>) -> io::Result<()> {
     if !reply.ends_with(b"\n") {
         reply.push(b'\n');
     }
-    io::stdout().write_all(&reply)?;
-    io::stdout().flush()
+    write_stdout(&reply)
+}
+
+/// Writes all of `bytes`, and waits for room even if the output is non-blocking.
+fn write_stdout(mut bytes: &[u8]) -> io::Result<()> {
+    loop {
+        let written = io::stdout().write(bytes).map(|n| bytes = &bytes[n..]);
+        match written.and_then(|()| io::stdout().flush()) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => wait_for_stdout(),
+            Ok(()) if !bytes.is_empty() => {}
+            result => return result,
+        }
+    }
+}
+
+fn wait_for_stdout() {
+    // SAFETY: zero is a valid `pollfd`. If the output is broken, the next write says how.
+    unsafe {
+        let mut output = zeroed::<libc::pollfd>();
+        (output.fd, output.events) = (libc::STDOUT_FILENO, libc::POLLOUT);
+        libc::poll(&mut output, 1, -1);
+    }
 }
 
 fn ask(address: SocketAddr, message: Vec<u8>, first_wait_ms: u64) -> io::Result<Vec<u8>> {

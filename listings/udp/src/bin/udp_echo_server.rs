@@ -11,15 +11,14 @@ use std::process::ExitCode;
 use std::{env, ptr, slice};
 
 use libuv_sys2::{
-    sockaddr, sockaddr_in, sockaddr_storage, uv_buf_t, uv_close,
-    uv_errno_t_UV_ECANCELED as UV_ECANCELED, uv_handle_t, uv_handle_type_UV_SIGNAL as UV_SIGNAL,
-    uv_handle_type_UV_TIMER as UV_TIMER, uv_handle_type_UV_UDP as UV_UDP, uv_ip4_addr, uv_ip6_addr,
-    uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start, uv_signal_t,
-    uv_stop, uv_strerror_r, uv_timer_init, uv_timer_start, uv_timer_t, uv_udp_bind,
-    uv_udp_flags_UV_UDP_PARTIAL as UV_UDP_PARTIAL, uv_udp_get_send_queue_count, uv_udp_getsockname,
-    uv_udp_init, uv_udp_recv_start, uv_udp_recv_stop, uv_udp_send, uv_udp_send_t, uv_udp_t,
-    uv_unref, uv_walk,
+    sockaddr, sockaddr_in, sockaddr_storage, uv_buf_t, uv_close, uv_handle_t,
+    uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_handle_type_UV_TIMER as UV_TIMER,
+    uv_handle_type_UV_UDP as UV_UDP, uv_ip4_addr, uv_ip6_addr, uv_is_closing, uv_loop_close,
+    uv_loop_init, uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init,
+    uv_signal_start, uv_signal_t, uv_stop, uv_strerror_r, uv_timer_init, uv_timer_start,
+    uv_timer_t, uv_udp_bind, uv_udp_flags_UV_UDP_PARTIAL as UV_UDP_PARTIAL,
+    uv_udp_get_send_queue_count, uv_udp_getsockname, uv_udp_init, uv_udp_recv_start,
+    uv_udp_recv_stop, uv_udp_send, uv_udp_send_t, uv_udp_t, uv_unref, uv_walk,
 };
 
 const BUFFER_BYTES: usize = 64 * 1024;
@@ -49,14 +48,12 @@ fn main() -> ExitCode {
         let _ = writeln!(io::stderr(), "{usage}");
         return ExitCode::from(2);
     };
-    match serve(address) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            let message = format!("cannot listen on {address}: {error}");
-            let _ = writeln!(io::stderr(), "udp_echo_server: {message}");
-            ExitCode::FAILURE
-        }
-    }
+    let Err(error) = serve(address) else {
+        return ExitCode::SUCCESS;
+    };
+    let message = format!("cannot listen on {address}: {error}");
+    let _ = writeln!(io::stderr(), "udp_echo_server: {message}");
+    ExitCode::FAILURE
 }
 
 fn address_argument() -> Option<SocketAddr> {
@@ -75,13 +72,10 @@ fn serve(address: SocketAddr) -> io::Result<()> {
     // SAFETY: the loop is freed only once closed, and `server` outlives it.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
-        if let Err(error) = check(uv_loop_init(event_loop)) {
-            drop(Box::from_raw(event_loop));
-            return Err(error);
-        }
+        check(uv_loop_init(event_loop)).inspect_err(|_| drop(Box::from_raw(event_loop)))?;
         (*event_loop).data = ptr::from_ref(&*server).cast_mut().cast();
 
-        let started = start(event_loop, &server, address);
+        let started = start(event_loop, address);
         if started.is_ok() {
             uv_run(event_loop, UV_RUN_DEFAULT);
         }
@@ -97,14 +91,12 @@ fn serve(address: SocketAddr) -> io::Result<()> {
 /// Watches for signals, listens, and says where.
 ///
 /// # Safety
-/// The loop is initialised, and its `data` points to `server`.
-unsafe fn start(
-    event_loop: *mut uv_loop_t,
-    server: &Server,
-    address: SocketAddr,
-) -> io::Result<()> {
+/// The loop is initialised, and its `data` points to a `Server`.
+unsafe fn start(event_loop: *mut uv_loop_t, address: SocketAddr) -> io::Result<()> {
+    get_ready();
     // SAFETY: each handle stays at its heap address until `on_close` frees it.
     let address = unsafe {
+        let server = &*(*event_loop).data.cast::<Server>();
         for number in [libc::SIGINT, libc::SIGTERM] {
             let signal = Box::into_raw(Box::new(zeroed::<uv_signal_t>()));
             assert_eq!(uv_signal_init(event_loop, signal), 0);
@@ -116,8 +108,9 @@ unsafe fn start(
         server.socket.set(Some(socket));
         listen(socket, address)?
     };
-    writeln!(io::stdout(), "listening on {address}")?;
-    io::stdout().flush()
+    writeln!(io::stdout(), "listening on {address}")
+        .and_then(|()| io::stdout().flush())
+        .map_err(|error| io::Error::other(format!("standard output: {error}")))
 }
 
 // ANCHOR: listen
@@ -170,7 +163,7 @@ unsafe extern "C" fn on_recv(
     flags: c_uint,
 ) {
     if nread < 0 {
-        return report(nread as c_int);
+        return; // an error costs at most one datagram
     }
     if sender.is_null() {
         return; // nothing to read, which is not an empty datagram
@@ -202,27 +195,18 @@ unsafe fn send(socket: *mut uv_udp_t, bytes: Vec<u8>, to: *const sockaddr) {
         if status < 0 {
             drop(Box::from_raw(bytes));
             drop(Box::from_raw(request));
-            report(status);
         }
     }
 }
 
-unsafe extern "C" fn on_send(request: *mut uv_udp_send_t, status: c_int) {
+unsafe extern "C" fn on_send(request: *mut uv_udp_send_t, _: c_int) {
     // SAFETY: both boxes came from `send`, and libuv is done with them.
     unsafe {
         drop(Box::from_raw((*request).data.cast::<Vec<u8>>()));
         drop(Box::from_raw(request));
     }
-    if status < 0 && status != UV_ECANCELED {
-        report(status);
-    }
 }
 // ANCHOR_END: send
-
-/// An error costs one datagram. The socket goes on serving everyone else.
-fn report(code: c_int) {
-    let _ = writeln!(io::stderr(), "udp_echo_server: {}", uv_error(code));
-}
 
 unsafe extern "C" fn on_signal(signal: *mut uv_signal_t, _: c_int) {
     // SAFETY: the `Server` outlives the loop, and holds the socket only while
@@ -272,6 +256,18 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
             UV_TIMER => drop(Box::from_raw(handle.cast::<uv_timer_t>())),
             other => unreachable!("this program makes no handle of type {other}"),
         }
+    }
+}
+
+/// Unblocks signals, since a mask is inherited. Then waits for room to print a
+/// line, while a signal can still end the process.
+fn get_ready() {
+    // SAFETY: zero is an empty signal set, and a valid `pollfd`.
+    unsafe {
+        libc::pthread_sigmask(libc::SIG_SETMASK, &zeroed(), ptr::null_mut());
+        let mut output = zeroed::<libc::pollfd>();
+        (output.fd, output.events) = (libc::STDOUT_FILENO, libc::POLLOUT);
+        libc::poll(&mut output, 1, -1);
     }
 }
 

@@ -29,7 +29,7 @@ macro_rules! server_tests {
     };
 }
 
-fn command(program: &[&str]) -> Command {
+pub(super) fn command(program: &[&str]) -> Command {
     let mut command = crate::command(program[0]);
     command.args(&program[1..]);
     command

@@ -6,6 +6,7 @@ pub mod conventions;
 pub mod cost;
 pub mod crowd;
 pub mod echo;
+pub mod inherited;
 mod traffic;
 
 pub use traffic::reset;
