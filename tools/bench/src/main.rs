@@ -31,6 +31,8 @@ enum Measure {
     Echo,
     /// Server memory for each idle connection
     Memory,
+    /// Ten thousand idle clients, on threads and on a loop
+    Crowd,
     /// The time that fs_cat takes
     Cat,
     /// Instructions for each timer and each idle callback, raw and with safe-uv
@@ -51,6 +53,7 @@ fn main() -> Result<()> {
                 "memory",
                 memory::measure(&servers::all(&options.listings)?)?,
             ),
+            Measure::Crowd => ("crowd", memory::measure_crowd(&options.listings)?),
             Measure::Instructions => ("instructions", instructions::measure()?),
             Measure::Cat => ("cat", cat::measure(&options.listings)?),
         };

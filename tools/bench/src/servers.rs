@@ -21,6 +21,13 @@ pub struct Contender {
 }
 
 impl Contender {
+    pub fn program(name: &str, path: &Path) -> Self {
+        Self {
+            name: name.to_owned(),
+            words: vec![path.into()],
+        }
+    }
+
     pub fn start(&self) -> Server {
         Server::start(
             Command::new(&self.words[0])
@@ -32,10 +39,7 @@ impl Contender {
 
 /// The floor first, then the listings, then the peers.
 pub fn all(listings: &Path) -> Result<Vec<Contender>> {
-    let program = |name: &str, path: &Path| Contender {
-        name: name.to_owned(),
-        words: vec![path.into()],
-    };
+    let program = Contender::program;
     let this = env::current_exe()?;
     let mut all = vec![program(
         "Bare epoll, the floor",

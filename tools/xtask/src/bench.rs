@@ -12,7 +12,7 @@ use crate::shell::{cargo, run, workspace};
 #[derive(Args)]
 pub struct Options {
     /// What to measure; everything if none is named
-    #[arg(value_parser = ["echo", "memory", "instructions", "cat"])]
+    #[arg(value_parser = ["echo", "memory", "crowd", "instructions", "cat"])]
     measures: Vec<String>,
     /// Also write the tables that the book's page of figures shows
     #[arg(long)]
