@@ -1,6 +1,6 @@
 //! How connections end, and what a slow client can hold.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,7 @@ use crate::site::{LARGE, Site, get, short_timeout};
 #[test]
 fn an_error_reaches_a_client_that_is_still_sending() {
     let site = Site::new();
-    let post = format!("POST / HTTP/1.1\r\nHost: x\r\nContent-Length: {LARGE}\r\n\r\n");
+    let post = format!("POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: {LARGE}\r\n\r\n");
     for (start, status) in [(&*post, 405), ("GET / HTTP/1.1\r\nX: ", 431), ("\0", 400)] {
         let mut client = site.send(start);
         let megabyte = vec![b'x'; 1 << 20];
@@ -52,8 +52,9 @@ fn an_idle_connection_is_closed_without_a_response() {
 }
 
 #[test]
+#[ignore = "waits for all the time that a client can save; run by `cargo xtask test`"]
 fn a_client_that_never_reads_is_dropped() {
-    let mut site = Site::with_timeout(short_timeout());
+    let mut site = Site::with_timeout(Duration::from_millis(700));
     site.large_file();
     let before = site.server.descriptors();
     let mut client = site.send(get("/large"));
@@ -83,19 +84,34 @@ fn requests_without_end_are_not_stored() {
     site.stop();
 }
 
+/// The socket stays full for longer than the timeout, though the client never stops.
 #[test]
-fn client_501_waits_for_a_place() {
-    let mut site = Site::new();
-    let before = site.server.descriptors();
-    let mut crowd: Vec<_> = (0..500).map(|_| site.send("")).collect();
-    site.server.wait_for_descriptors(before + 500);
-    let mut late = site.send(get("/a.txt"));
-    site.server.wait_until_idle();
-    let stream = late.0.get_ref();
-    stream.set_nonblocking(true).unwrap();
-    assert!(stream.peek(&mut [0]).is_err(), "it was answered");
-    stream.set_nonblocking(false).unwrap();
-    crowd.pop();
-    assert_eq!(late.response().text(), "a");
+fn a_client_that_keeps_reading_is_served() {
+    let site = Site::with_timeout(short_timeout());
+    let size = 8 << 20;
+    site.large_file().set_len(size).unwrap();
+    let mut client = site.send(get("/large"));
+    client.head();
+    let mut chunk = vec![0; 64 << 10];
+    for _ in 0..8 {
+        thread::sleep(short_timeout() / 4);
+        client.0.read_exact(&mut chunk).unwrap();
+    }
+    let mut rest = vec![0; size as usize - 8 * chunk.len()];
+    client.0.read_exact(&mut rest).unwrap();
+    drop(client);
+    site.stop();
+}
+
+/// The kernel takes the whole response at once, long before the client has it.
+#[test]
+fn a_client_that_is_still_reading_is_not_idle() {
+    let site = Site::with_timeout(short_timeout());
+    site.large_file().set_len(1 << 20).unwrap();
+    let mut client = site.send(get("/large"));
+    thread::sleep(2 * short_timeout());
+    client.send(get("/a.txt"));
+    assert_eq!(client.response().body.len(), 1 << 20);
+    assert_eq!(client.response().text(), "a");
     site.stop();
 }

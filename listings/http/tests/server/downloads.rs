@@ -1,7 +1,8 @@
 //! Large responses, and what can happen in the middle of one.
 
 use std::io::{self, Read};
-use std::time::{Duration, Instant};
+use std::os::unix::fs::FileExt;
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use testkit::valgrind;
 
@@ -44,6 +45,21 @@ fn a_file_that_shrinks_ends_the_connection() {
     site.server.process.signal(libc::SIGTERM);
     let message = site.server.process.wait().failure(0);
     assert!(message.contains("\"./large\": it shrank"), "{message}");
+}
+
+#[test]
+fn a_file_that_is_rewritten_does_not_arrive_as_if_whole() {
+    let site = Site::new();
+    let file = site.large_file();
+    file.set_modified(UNIX_EPOCH).unwrap();
+    let mut client = site.send("GET /large HTTP/1.0\r\n\r\n");
+    client.head();
+    file.write_all_at(b"new", LARGE - 3).unwrap();
+    assert!(client.rest() < LARGE);
+
+    site.server.process.signal(libc::SIGTERM);
+    let message = site.server.process.wait().failure(0);
+    assert!(message.contains("rewritten"), "{message}");
 }
 
 #[test]

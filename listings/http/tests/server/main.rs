@@ -1,9 +1,13 @@
 //! `http_file_server`, driven over loopback on folders made for each test.
 
 mod clients;
+mod conditions;
 mod connections;
+mod crowds;
 mod downloads;
+mod outputs;
 mod paths;
+mod privacy;
 mod requests;
 mod site;
 

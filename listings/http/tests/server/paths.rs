@@ -216,7 +216,7 @@ fn a_folder_redirects_to_its_slash_on_this_host() {
     for (folder, target, location) in [
         ("docs", "/docs", "/docs/"),
         ("docs", "/docs?a=b%20c", "/docs/?a=b%20c"),
-        ("docs", "http://other.invalid/docs", "/docs/"),
+        ("docs", "http://other.localhost/docs", "/docs/"),
         ("a b", "/a%20b", "/a%20b/"),
         ("é", "/é", "/%C3%A9/"),
         ("other.invalid", "//other.invalid", "/other.invalid/"),
@@ -252,5 +252,16 @@ fn the_folder_itself_may_be_a_link() {
     client.send(get("/a.txt"));
     assert_eq!(client.response().text(), "a");
     server.stop();
+    site.stop();
+}
+
+#[test]
+fn a_folder_that_is_made_again_is_served() {
+    let site = Site::new();
+    assert_eq!(site.get("/a.txt").text(), "a");
+    fs::remove_dir_all(site.path("")).unwrap();
+    assert_eq!(site.get("/a.txt").status, 404);
+    site.write("a.txt", "new");
+    assert_eq!(site.get("/a.txt").text(), "new");
     site.stop();
 }

@@ -29,8 +29,8 @@ fn http_1_0_and_connection_close_get_one_response() {
     for request in [
         "GET /a.txt HTTP/1.0\r\n\r\n",
         "GET /a.txt HTTP/1.0\r\nConnection: keep-alive\r\n\r\n",
-        "GET /a.txt HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n",
-        "GET /a.txt HTTP/1.1\r\nhOST: x\r\nconnection: TE, Close \r\n\r\n",
+        "GET /a.txt HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n",
+        "GET /a.txt HTTP/1.1\r\nhOST: localhost\r\nconnection: TE, Close \r\n\r\n",
     ] {
         assert_eq!(site.send(request.repeat(2)).last_response().text(), "a");
     }
@@ -42,13 +42,15 @@ fn harmless_variations_keep_the_connection() {
     let site = Site::new();
     let mut client = site.send("");
     for request in [
-        "GET /a.txt HTTP/1.1\nHost: x\n\n",
+        "GET /a.txt HTTP/1.1\nHost: localhost\n\n",
         "GET /a.txt HTTP/1.1\r\nHost:\r\n\r\n",
         "GET /a.txt HTTP/1.1\r\nHost: [::1]:8000\r\n\r\n",
-        "GET HTTP://localhost/a.txt HTTP/1.1\r\nHost: x\r\n\r\n",
-        "\r\nGET /a.txt HTTP/1.1\r\nHost: x\r\n\r\n",
-        "GET /a.txt HTTP/1.1\r\nHost: x\r\nContent-Length: 0 \r\n\r\n",
-        "GET /a.txt HTTP/1.1\r\nHost: x\r\nRange: bytes=5-\r\n\r\n",
+        "GET HTTP://localhost/a.txt HTTP/1.1\r\nHost: localhost\r\n\r\n",
+        "GET /a.txt HTTP/1.2\r\nHost: localhost\r\n\r\n",
+        "\r\nGET /a.txt HTTP/1.9\nHost: localhost\n\n",
+        "\r\nGET /a.txt HTTP/1.1\r\nHost: localhost\r\n\r\n",
+        "GET /a.txt HTTP/1.1\r\nHost: localhost\r\nContent-Length: 0 \r\n\r\n",
+        "GET /a.txt HTTP/1.1\r\nHost: localhost\r\nRange: bytes=5-\r\n\r\n",
     ] {
         client.send(request);
         let response = client.response();
@@ -62,19 +64,23 @@ fn a_malformed_request_is_400() {
     let site = Site::new();
     for request in [
         "GET /a.txt HTTP/1.1\r\n\r\n",
-        "GET /a.txt HTTP/1.1\r\nHost: x\r\nHost: y\r\n\r\n",
+        "GET /a.txt HTTP/1.1\r\nHost: localhost\r\nHost: y\r\n\r\n",
         "POST /a.txt HTTP/1.1\r\n\r\n",
         "GET /a.txt HTTP/1.1\r\nHost: x y\r\n\r\n",
         "GET /a.txt HTTP/1.1\r\nHost: x/y\r\n\r\n",
         "GET /a.txt HTTP/1.1\r\nHost: x@x\r\n\r\n",
         "GET /a.txt HTTP/1.1\r\nHost: x:y\r\n\r\n",
-        "GET https://localhost/a.txt HTTP/1.1\r\nHost: x\r\n\r\n",
+        "GET https://localhost/a.txt HTTP/1.1\r\nHost: localhost\r\n\r\n",
         "GET /a.txt HTTP/1.1\r\nHost : x\r\n\r\n",
-        "GET /a.txt HTTP/1.1\r\nHost: x\r\n folded\r\n\r\n",
-        "GET /a.txt HTTP/1.1\r\nHost: x\rX: y\r\n\r\n",
-        "GET /a b HTTP/1.1\r\nHost: x\r\n\r\n",
-        "GET * HTTP/1.1\r\nHost: x\r\n\r\n",
+        "GET /a.txt HTTP/1.1\r\nHost: localhost\r\n folded\r\n\r\n",
+        "GET /a.txt HTTP/1.1\r\nHost: localhost\rX: y\r\n\r\n",
+        "GET /a b HTTP/1.1\r\nHost: localhost\r\n\r\n",
+        "GET * HTTP/1.1\r\nHost: localhost\r\n\r\n",
         "GET /a.txt\r\n",
+        "GET /a.txt HTTP/1.2\r\n\r\n",
+        "GET /a.txt HTTP/1.23\r\nHost: localhost\r\n\r\n",
+        "GET /a.txt HTTP/2.0\r\nHost: localhost\r\n\r\n",
+        "GET http://x@localhost/a.txt HTTP/1.1\r\nHost: localhost\r\n\r\n",
         "\x16\x03\x01",
     ] {
         assert_eq!(
@@ -100,7 +106,8 @@ fn a_body_is_never_taken_for_a_request() {
         "Content-Length: 0\r\nTransfer-Encoding: chunked",
     ] {
         for (method, status) in [("GET", 400), ("POST", 405)] {
-            let request = format!("{method} /a.txt HTTP/1.1\r\nHost: x\r\n{field}\r\n\r\n{body}");
+            let request =
+                format!("{method} /a.txt HTTP/1.1\r\nHost: localhost\r\n{field}\r\n\r\n{body}");
             assert_eq!(site.send(request).last_response().status, status, "{field}");
         }
     }
@@ -111,7 +118,7 @@ fn a_body_is_never_taken_for_a_request() {
 fn other_methods_are_405() {
     let site = Site::new();
     for line in ["PUT /a.txt", "DELETE /a.txt", "OPTIONS *", "get /a.txt"] {
-        let request = format!("{line} HTTP/1.1\r\nHost: x\r\n\r\n");
+        let request = format!("{line} HTTP/1.1\r\nHost: localhost\r\n\r\n");
         let response = site.send(request).last_response();
         assert_eq!(
             (response.status, response.field("Allow")),
@@ -124,7 +131,7 @@ fn other_methods_are_405() {
 #[test]
 fn the_limits_on_a_head_are_exact() {
     let site = Site::new();
-    let start = "GET /a.txt HTTP/1.1\r\nHost: x\r\n";
+    let start = "GET /a.txt HTTP/1.1\r\nHost: localhost\r\n";
     let sized = |size: usize| format!("{start}X: {}\r\n\r\n", "x".repeat(size - start.len() - 7));
     let counted = |count: usize| format!("{start}{}\r\n", "X: x\r\n".repeat(count - 1));
     let mut client = site.send(sized(16384).repeat(2) + &counted(100));
@@ -145,7 +152,7 @@ fn the_limits_on_a_head_are_exact() {
 #[test]
 fn a_head_may_be_split_at_every_byte() {
     let mut site = Site::new();
-    let request = "GET /a.txt HTTP/1.1\r\nHost:x\r\n\r\n";
+    let request = "GET /a.txt HTTP/1.2\r\nHost:\r\n\r\n";
     let mut clients: Vec<_> = (1..request.len())
         .map(|split| (site.send(&request[..split]), &request[split..]))
         .collect();

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use tempfile::TempDir;
@@ -29,17 +30,35 @@ pub fn short_timeout() -> Duration {
 impl Site {
     /// The timeout is past the tests' time limit, so it cannot hide a hang.
     pub fn new() -> Self {
-        Self::with_timeout(Duration::from_secs(3600))
+        Self::start(&mut command(PROGRAM), &[])
     }
 
     pub fn with_timeout(timeout: Duration) -> Self {
+        let milliseconds = timeout.as_millis().to_string();
+        Self::start(&mut command(PROGRAM), &[("TIMEOUT_MS", &milliseconds)])
+    }
+
+    /// With room for about a dozen connections. Never under valgrind, which needs descriptors of its own.
+    pub fn small(variables: &[(&str, &str)]) -> Self {
+        let mut bash = Command::new("bash");
+        bash.args(["-c", "ulimit -n 48; exec \"$0\" \"$1\"", PROGRAM]);
+        Self::start(
+            bash.stdout(Stdio::piped()).stderr(Stdio::piped()),
+            variables,
+        )
+    }
+
+    pub fn start(command: &mut Command, variables: &[(&str, &str)]) -> Self {
         let parent = TempDir::new().unwrap();
         let public = parent.path().join("public");
         fs::create_dir(&public).unwrap();
         fs::write(public.join("a.txt"), "a").unwrap();
         fs::write(parent.path().join("secret.txt"), "secret").unwrap();
-        let milliseconds = timeout.as_millis().to_string();
-        let server = Server::start(command(PROGRAM).arg(public).env("TIMEOUT_MS", milliseconds));
+        command.env_remove("HOSTS").env_remove("HIDDEN");
+        command
+            .env("TIMEOUT_MS", "3600000")
+            .envs(variables.iter().copied());
+        let server = Server::start(command.arg(public));
         Self { server, parent }
     }
 

@@ -1,0 +1,38 @@
+//! Standard output and standard error that take nothing.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Command, Stdio};
+
+use testkit::{Run, command};
+
+use crate::site::{PROGRAM, Site, get};
+
+/// Not under valgrind, which would report the thread that is left behind.
+#[test]
+fn a_full_standard_error_stops_neither_serving_nor_stopping() {
+    let (mut full, _unread) = UnixStream::pair().unwrap();
+    full.set_nonblocking(true).unwrap();
+    while full.write(&[0; 4096]).is_ok() {}
+    full.set_nonblocking(false).unwrap();
+    let mut command = Command::new(PROGRAM);
+    command.stdout(Stdio::piped()).stderr(OwnedFd::from(full));
+    let site = Site::start(&mut command, &[]);
+
+    let file = site.large_file();
+    let mut client = site.send(get("/large"));
+    client.head();
+    file.set_len(0).unwrap();
+    client.0.read_to_end(&mut Vec::new()).unwrap();
+    assert_eq!(site.get("/a.txt").text(), "a");
+    site.stop();
+}
+
+#[test]
+fn an_address_that_cannot_be_announced_is_a_failure() {
+    let full = File::create("/dev/full").unwrap();
+    let message = command(PROGRAM).arg(".").stdout(full).run().failure(1);
+    assert!(message.contains("standard output: No space"), "{message}");
+}
