@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use testkit::server::Server;
-use testkit::{Run, command, time_limit, valgrind};
+use testkit::{Run, Running, command, time_limit, valgrind};
 
 const REUSEPORT: &str = env!("CARGO_BIN_EXE_embed_reuseport");
 const RANDOM: &str = env!("CARGO_BIN_EXE_embed_random");
@@ -48,22 +51,116 @@ fn a_loop_that_cannot_start_ends_the_others() {
 }
 
 #[test]
+fn at_the_descriptor_limit_every_loop_keeps_room_and_sleeps() {
+    let script = "ulimit -n 64; LOOPS=4 exec \"$0\"";
+    let mut bash = Command::new("bash"); // valgrind keeps descriptors of its own under the limit
+    bash.args(["-c", script, REUSEPORT]);
+    let mut server = Server::start(bash.stdout(Stdio::piped()).stderr(Stdio::piped()));
+    let before = server.descriptors();
+    let crowd: Vec<_> = (0..600).map(|_| server.connect()).collect();
+    let is_greeted = |mut client: &std::net::TcpStream| client.read(&mut [0; 16]).unwrap() > 0;
+    let greeted = crowd.iter().filter(|client| is_greeted(client)).count();
+    assert_ne!(greeted, 0);
+    server.wait_until_idle();
+    for number in 60..64 {
+        let link = format!("/proc/{}/fd/{number}", server.process.pid());
+        assert!(fs::read_link(link).is_err(), "{number} is in use");
+    }
+
+    drop(crowd);
+    server.wait_for_descriptors(before);
+    assert!(is_greeted(&server.connect()));
+    server.stop();
+}
+
+fn with_sigterm_blocked(command: &mut Command) -> &mut Command {
+    // SAFETY: these calls are allowed between a fork and an exec.
+    unsafe {
+        command.pre_exec(|| {
+            let mut set = std::mem::zeroed();
+            libc::sigemptyset(&mut set);
+            libc::sigaddset(&mut set, libc::SIGTERM);
+            libc::sigprocmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+            Ok(())
+        })
+    }
+}
+
+#[test]
+fn an_inherited_mask_does_not_keep_it_running() {
+    Server::start(with_sigterm_blocked(&mut command(REUSEPORT))).stop();
+}
+
+/// Starting this many loops takes long enough for the signal to fall among them.
+#[test]
+fn one_signal_during_start_up_stops_every_loop() {
+    let mut command = Command::new(REUSEPORT);
+    let mut program = command.env("LOOPS", "64").stdout(Stdio::null()).start();
+    let threads = format!("/proc/{}/task", program.pid());
+    while fs::read_dir(&threads).unwrap().count() < 3 {
+        assert!(program.is_running());
+        thread::yield_now();
+    }
+    program.signal(libc::SIGTERM);
+    program.wait().success();
+}
+
+/// A non-blocking socket with no room, its other end, and how much is in it.
+fn full_output() -> (UnixStream, UnixStream, usize) {
+    let (mut output, reader) = UnixStream::pair().unwrap();
+    output.set_nonblocking(true).unwrap();
+    let filled = std::iter::from_fn(|| output.write(&[0; 4096]).ok()).sum();
+    (output, reader, filled)
+}
+
+fn wait_until_asleep(program: &Running) {
+    let status = format!("/proc/{}/status", program.pid());
+    let deadline = Instant::now() + time_limit();
+    while !fs::read_to_string(&status).unwrap().contains("State:\tS") {
+        assert!(Instant::now() < deadline, "it never sleeps");
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
+#[test]
+fn a_full_output_does_not_keep_it_running() {
+    let (output, _unread, _) = full_output();
+    output.set_nonblocking(false).unwrap();
+    let program = Command::new(REUSEPORT)
+        .stdout(OwnedFd::from(output))
+        .start();
+    wait_until_asleep(&program);
+    thread::sleep(Duration::from_millis(100)); // time to start its loops, if it were going to
+    program.signal(libc::SIGTERM);
+    assert_eq!(program.wait().status.signal(), Some(libc::SIGTERM));
+}
+
+#[test]
+fn a_token_waits_for_room_in_a_non_blocking_output() {
+    let (output, mut reader, filled) = full_output();
+    let program = command(RANDOM)
+        .arg("65536")
+        .stdout(OwnedFd::from(output))
+        .start();
+    thread::sleep(Duration::from_millis(200)); // time to find it full
+    reader.set_read_timeout(Some(time_limit())).unwrap();
+    let received = reader.read_to_end(&mut Vec::new()).unwrap();
+    program.wait().success();
+    assert_eq!(received, filled + 2 * 65536 + 1);
+}
+
+#[test]
 fn the_outer_loop_serves_libuv_while_input_is_open_and_then_sleeps() {
     let mut program = command(env!("CARGO_BIN_EXE_embed_poll"))
         .stdin(Stdio::piped())
         .start();
     let mut input = program.take_stdin();
-    let status = format!("/proc/{}/status", program.pid());
     for _ in 0..2 {
         input.write_all(b"x").unwrap();
         assert_eq!(program.read_line(), "outer: read 1 bytes");
         assert_eq!(program.read_line(), "libuv: the timer fired");
         assert_eq!(program.read_line(), "libuv: the job is done");
-        let deadline = Instant::now() + time_limit();
-        while !fs::read_to_string(&status).unwrap().contains("State:\tS") {
-            assert!(Instant::now() < deadline, "it spins");
-            thread::sleep(Duration::from_millis(1));
-        }
+        wait_until_asleep(&program);
     }
     drop(input);
     assert_eq!(program.wait().success(), "");
@@ -83,8 +180,10 @@ fn a_stall_is_measured_and_is_not_counted_as_idle() {
     let [idle, total] = numbers(summary.lines().last().unwrap())[..] else {
         panic!("{summary}");
     };
+    // A loaded machine may add reports, but none of them may hold time spent waiting.
+    let reported: u64 = finished.stderr.lines().map(|line| numbers(line)[0]).sum();
     assert!(
-        busy >= 120 && idle > 0 && idle + busy <= total,
+        busy >= 120 && idle > 0 && idle + reported <= total,
         "{busy}, {summary}"
     );
 }

@@ -2,8 +2,10 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_int, c_void};
+use std::fs::File;
 use std::io::{self, Write};
 use std::mem::zeroed;
+use std::os::fd::AsFd;
 use std::process::ExitCode;
 use std::{env, ptr};
 
@@ -104,10 +106,31 @@ unsafe extern "C" fn on_random(
     };
     outcome.set(check(status).and_then(|()| {
         let digits: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-        writeln!(io::stdout(), "{}", digits.concat())
+        print_token(&(digits.concat() + "\n"))
     }));
 }
 // ANCHOR_END: on_random
+
+/// Writes all of `line`, even to a standard output that we inherited in non-blocking mode.
+fn print_token(line: &str) -> io::Result<()> {
+    let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    let mut rest = line.as_bytes();
+    while !rest.is_empty() {
+        match output.write(rest) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                let mut room = libc::pollfd {
+                    fd: libc::STDOUT_FILENO,
+                    events: libc::POLLOUT,
+                    revents: 0,
+                };
+                // SAFETY: the list has one entry.
+                unsafe { libc::poll(&mut room, 1, -1) };
+            }
+            written => rest = &rest[written?..],
+        }
+    }
+    Ok(())
+}
 
 /// Turns one of libuv's negative codes into an error.
 fn uv_error(code: c_int) -> io::Error {

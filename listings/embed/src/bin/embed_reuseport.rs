@@ -14,7 +14,8 @@ use std::sync::{Arc, OnceLock};
 use std::{env, ptr, thread};
 
 use libuv_sys2::{
-    sockaddr_in, sockaddr_storage, uv_accept, uv_buf_t, uv_close, uv_handle_t,
+    sockaddr_in, sockaddr_storage, uv_accept, uv_buf_t, uv_close,
+    uv_errno_t_UV_EMFILE as UV_EMFILE, uv_fileno, uv_handle_t,
     uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_handle_type_UV_TCP as UV_TCP,
     uv_handle_type_UV_TIMER as UV_TIMER, uv_ip4_addr, uv_ip6_addr, uv_is_closing, uv_listen,
     uv_loop_close, uv_loop_init, uv_loop_t, uv_read_start, uv_run,
@@ -31,6 +32,8 @@ const MAX_LOOPS: usize = 256;
 /// What the connections of one loop share. That loop's `data` points to it.
 struct Server {
     greeting: String,
+    /// How many loops the process has.
+    loops: usize,
     /// Whatever clients send lands here, and is dropped.
     buffer: UnsafeCell<[u8; BUFFER_BYTES]>,
     /// The listening handle, until the first signal closes it.
@@ -43,7 +46,11 @@ fn main() -> ExitCode {
         let _ = writeln!(io::stderr(), "usage: [LOOPS=1..{MAX_LOOPS}] {usage}");
         return ExitCode::from(2);
     };
-    match serve_on_threads(address, loops) {
+    mask_signals(libc::SIG_UNBLOCK); // a mask is inherited
+    wait_for_output();
+    let result = serve_on_threads(address, loops);
+    mask_signals(libc::SIG_UNBLOCK);
+    match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let message = format!("cannot listen on {address}: {error}");
@@ -69,8 +76,33 @@ fn loop_count() -> Option<usize> {
     (1..=MAX_LOOPS).contains(&count).then_some(count)
 }
 
+/// Waits until standard output has room for a line. Once we watch the signals,
+/// they can no longer end a write that is blocked.
+fn wait_for_output() {
+    let mut output = libc::pollfd {
+        fd: libc::STDOUT_FILENO,
+        events: libc::POLLOUT,
+        revents: 0,
+    };
+    // SAFETY: the list has one entry.
+    unsafe { libc::poll(&mut output, 1, -1) };
+}
+
+/// Blocks or unblocks the signals that stop us, for this thread and those that it starts.
+fn mask_signals(how: c_int) {
+    // SAFETY: `sigemptyset` initialises the set, and no call keeps a pointer to it.
+    unsafe {
+        let mut set = zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, libc::SIGINT);
+        libc::sigaddset(&mut set, libc::SIGTERM);
+        libc::pthread_sigmask(how, &set, ptr::null_mut());
+    }
+}
+
 // ANCHOR: threads
 fn serve_on_threads(mut address: SocketAddr, loops: usize) -> io::Result<()> {
+    mask_signals(libc::SIG_BLOCK);
     let mut threads = Vec::new();
     let mut start_all = || {
         // An early return drops these, which tells the waiting threads to give up.
@@ -79,7 +111,7 @@ fn serve_on_threads(mut address: SocketAddr, loops: usize) -> io::Result<()> {
             let ready = Arc::new(OnceLock::new());
             let report = Arc::clone(&ready);
             let (go, permission) = mpsc::channel();
-            let body = move || serve(number, address, &report, permission);
+            let body = move || serve(number, loops, address, &report, permission);
             threads.push(thread::Builder::new().spawn(body)?);
             address = match ready.wait() {
                 Ok(address) => *address,
@@ -87,6 +119,7 @@ fn serve_on_threads(mut address: SocketAddr, loops: usize) -> io::Result<()> {
             };
             waiting.push(go);
         }
+        mask_signals(libc::SIG_UNBLOCK);
         writeln!(io::stdout(), "listening on {address}")
             .map_err(|error| io::Error::other(format!("standard output: {error}")))?;
         waiting
@@ -104,12 +137,14 @@ fn serve_on_threads(mut address: SocketAddr, loops: usize) -> io::Result<()> {
 /// Makes a loop, reports to `ready`, and runs the loop if `go` says so.
 fn serve(
     number: usize,
+    loops: usize,
     address: SocketAddr,
     ready: &OnceLock<io::Result<SocketAddr>>,
     go: Receiver<()>,
 ) {
     let server = Server {
         greeting: format!("loop {number}\n"),
+        loops,
         buffer: UnsafeCell::new([0; BUFFER_BYTES]),
         listener: Cell::new(None),
     };
@@ -158,7 +193,26 @@ unsafe fn start(
         let listener = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));
         assert_eq!(uv_tcp_init(event_loop, listener), 0);
         server.listener.set(Some(listener));
-        listen(listener, address)
+        let address = listen(listener, address)?;
+        if !leaves_room(listener, server.loops) {
+            return Err(uv_error(UV_EMFILE));
+        }
+        Ok(address)
+    }
+}
+
+/// Whether every loop can still accept while `socket` is open. A new descriptor
+/// gets the lowest free number, so it is enough to keep the highest ones free.
+///
+/// # Safety
+/// `socket` is initialised.
+unsafe fn leaves_room(socket: *mut uv_tcp_t, loops: usize) -> bool {
+    // SAFETY: the caller vouches for the handle, and neither call keeps a pointer.
+    unsafe {
+        let (mut descriptor, mut limit) = (0, zeroed());
+        uv_fileno(socket.cast(), &mut descriptor) == 0
+            && libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0
+            && ((descriptor as usize + loops) as libc::rlim_t) < limit.rlim_cur
     }
 }
 
@@ -218,6 +272,7 @@ unsafe extern "C" fn on_connection(listener: *mut uv_stream_t, status: c_int) {
         assert_eq!(uv_tcp_init((*listener).loop_, client), 0);
         // A new socket has room for one short line, so anything less is a failure.
         if uv_accept(listener, client.cast()) < 0
+            || !leaves_room(client, server.loops)
             || uv_try_write(client.cast(), &greeting, 1) != greeting.len as c_int
             || uv_read_start(client.cast(), Some(on_alloc), Some(on_read)) < 0
         {
