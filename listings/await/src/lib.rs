@@ -15,15 +15,19 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
-//! Everything here needs a [`block_on`] further up the stack, and panics
-//! without one. A socket or a signal is closed when its `block_on` returns,
-//! and waiting on it after that fails or never ends.
+//! Making a task, a job, a timer, a socket or a signal needs a [`block_on`] further
+//! up the stack. Without one, [`TcpListener::bind`] and [`Signal::new`] fail, and the
+//! rest panic. When `block_on` returns, its sockets are closed and their operations
+//! fail. Its signals and unfinished tasks never report again.
+//!
+//! A task whose operations here are always ready yields after 32 of them.
 //!
 //! Any future may be dropped at any time. Each one says what that leaves behind.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations)]
 
+mod budget;
 mod listener;
 mod mailbox;
 mod reader;

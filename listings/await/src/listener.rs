@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::rc::Rc;
 
 use crate::mailbox::Mailbox;
-use crate::{TcpStream, runtime};
+use crate::{TcpStream, budget, runtime};
 
 /// A listening TCP socket. Dropping it closes it.
 #[derive(Debug)]
@@ -18,7 +18,7 @@ impl TcpListener {
     /// Listens on `address`.
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
         let (outbox, waiting) = Mailbox::pair();
-        let event_loop = &runtime::current().event_loop;
+        let event_loop = &runtime::current_or_error()?.event_loop;
         let socket =
             safe_uv::TcpListener::bind(event_loop, address, move |_, _| outbox.deliver(()))?;
         Ok(Self { socket, waiting })
@@ -27,7 +27,10 @@ impl TcpListener {
     /// Waits for a connection. Dropping the future loses none.
     // ANCHOR: accept
     pub async fn accept(&mut self) -> io::Result<TcpStream> {
-        self.waiting.take().await;
+        budget::spend().await;
+        if !self.socket.is_closed() {
+            self.waiting.take().await;
+        }
         self.socket.accept().map(TcpStream::new)
     }
     // ANCHOR_END: accept

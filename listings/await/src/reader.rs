@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::rc::Rc;
 use std::{io, mem};
 
+use crate::budget;
 use crate::mailbox::Mailbox;
 
 type Inbox = Mailbox<io::Result<Chunk>>;
@@ -38,6 +39,7 @@ impl Reader {
     /// Dropping the future loses nothing: the next read gets what this one would have.
     // ANCHOR: read
     pub async fn read(&mut self) -> io::Result<Option<Chunk>> {
+        budget::spend().await;
         match self.stage {
             Stage::New => {
                 let inbox = Rc::clone(&self.inbox);
@@ -64,13 +66,9 @@ fn on_read(inbox: &Inbox, socket: &safe_uv::TcpStream, bytes: io::Result<&mut Ve
     match bytes {
         Ok(buffer) => {
             inbox.deliver(Ok(Chunk(mem::take(buffer))));
-            *buffer = SPARE.take();
+            *buffer = SPARE.try_with(Cell::take).unwrap_or_default();
         }
-        Err(error) => {
-            // libuv stops only after this callback, too late for a task that reads again.
-            socket.stop_reading();
-            inbox.deliver(Err(error));
-        }
+        Err(error) => inbox.deliver(Err(error)),
     }
     if inbox.is_full() {
         socket.stop_reading();
@@ -93,7 +91,7 @@ thread_local! {
 
 impl Drop for Chunk {
     fn drop(&mut self) {
-        // This fails only as the thread ends, when no read is left to use the buffer.
+        // This fails only as the thread ends, and then the buffer is freed.
         let _ = SPARE.try_with(|spare| spare.set(mem::take(&mut self.0)));
     }
 }

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::io;
+use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -12,12 +13,13 @@ use std::task::{Context, Wake, Waker};
 use safe_uv::{Idle, Loop, Receiver, Sender};
 use slab::Slab;
 
-/// How many writes a task may make in one poll.
-const BUDGET: u32 = 32;
+use crate::budget;
 
 // ANCHOR: types
 thread_local! {
-    static CURRENT: RefCell<Option<Rc<Runtime>>> = const { RefCell::new(None) };
+    /// `block_on` empties this. With no destructor, it still works while a thread ends.
+    static CURRENT: RefCell<ManuallyDrop<Option<Rc<Runtime>>>> =
+        const { RefCell::new(ManuallyDrop::new(None)) };
 }
 
 pub(crate) struct Runtime {
@@ -28,7 +30,6 @@ pub(crate) struct Runtime {
     idle: Idle,
     /// Set while a callback wakes tasks that it is about to poll itself.
     direct: Cell<bool>,
-    budget: Cell<u32>,
     /// Carries ids from other threads, and keeps the loop alive.
     remote: Arc<Sender<usize>>,
     _receiver: Receiver<usize>,
@@ -42,13 +43,18 @@ struct Task {
 }
 // ANCHOR_END: types
 
+const OUTSIDE: &str = "this must be called inside await_uv::block_on";
+
 pub(crate) fn current() -> Rc<Runtime> {
-    try_current().expect("this must be called inside await_uv::block_on")
+    try_current().expect(OUTSIDE)
 }
 
-/// A waker may be called from a destructor as its thread ends, when `CURRENT` has gone.
+pub(crate) fn current_or_error() -> io::Result<Rc<Runtime>> {
+    try_current().ok_or_else(|| io::Error::other(OUTSIDE))
+}
+
 fn try_current() -> Option<Rc<Runtime>> {
-    CURRENT.try_with(|current| current.borrow().clone()).ok()?
+    CURRENT.with_borrow(|current| Option::clone(current))
 }
 
 // ANCHOR: waker
@@ -134,7 +140,7 @@ impl Runtime {
         let Some(mut task) = task else { return };
 
         task.state.woken.swap(false, Ordering::AcqRel);
-        self.budget.set(BUDGET);
+        budget::refill();
         let mut context = Context::from_waker(&task.waker);
         if task.future.as_mut().poll(&mut context).is_pending() {
             self.tasks.borrow_mut()[id] = Some(task);
@@ -144,11 +150,6 @@ impl Runtime {
         }
     }
     // ANCHOR_END: poll
-
-    /// Counts one operation against the task that is being polled. False if it has had its share.
-    pub fn spend(&self) -> bool {
-        self.budget.replace(self.budget.get().saturating_sub(1)) > 0
-    }
 }
 
 /// While this exists, its thread has a runtime.
@@ -165,16 +166,16 @@ pub(crate) fn enter() -> io::Result<Entered> {
         runtime.wake_and_poll(|| runtime.schedule(id));
     })?;
     // ANCHOR_END: remote
-    CURRENT.set(Some(Rc::new(Runtime {
+    let runtime = Rc::new(Runtime {
         tasks: RefCell::default(),
         ready: RefCell::default(),
         idle: Idle::new(&event_loop)?,
         direct: Cell::new(false),
-        budget: Cell::new(BUDGET),
         remote: Arc::new(sender),
         _receiver: receiver,
         event_loop,
-    })));
+    });
+    CURRENT.set(ManuallyDrop::new(Some(runtime)));
     Ok(Entered(()))
 }
 
@@ -184,7 +185,7 @@ impl Drop for Entered {
         struct Leave;
         impl Drop for Leave {
             fn drop(&mut self) {
-                CURRENT.take();
+                drop(ManuallyDrop::into_inner(CURRENT.take()));
             }
         }
         let _leave = Leave;

@@ -8,7 +8,7 @@ use crate::mailbox::Mailbox;
 use crate::runtime;
 
 /// Catches a signal for as long as it exists. When a signal's last watcher is
-/// dropped, the signal has its default action again.
+/// dropped, the signal has its earlier action again.
 #[derive(Debug)]
 pub struct Signal {
     _watcher: safe_uv::Signal,
@@ -22,7 +22,7 @@ impl Signal {
     /// As for [`safe_uv::Signal::start`].
     pub fn new(signal: c_int) -> io::Result<Self> {
         let (outbox, caught) = Mailbox::pair();
-        let watcher = safe_uv::Signal::new(&runtime::current().event_loop)?;
+        let watcher = safe_uv::Signal::new(&runtime::current_or_error()?.event_loop)?;
         watcher.start(signal, move |_, _| outbox.deliver(()))?;
         Ok(Self {
             _watcher: watcher,

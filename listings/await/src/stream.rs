@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::rc::Rc;
 
 use crate::mailbox::Mailbox;
-use crate::{Chunk, Reader, Writer, runtime};
+use crate::{Chunk, Reader, Writer, budget, runtime};
 
 /// A TCP connection. Dropping it closes it, and discards what the kernel has not yet taken.
 #[derive(Debug)]
@@ -26,6 +26,7 @@ impl TcpStream {
     /// Connects to `address`. Dropping the future closes the socket.
     // ANCHOR: connect
     pub async fn connect(address: SocketAddr) -> io::Result<Self> {
+        budget::spend().await;
         let (outbox, inbox) = Mailbox::pair();
         let socket = safe_uv::TcpStream::connect(
             &runtime::current().event_loop,

@@ -8,10 +8,11 @@ use std::task::{Context, Poll};
 use std::{io, mem};
 
 use crate::mailbox::Mailbox;
-use crate::runtime;
+use crate::{budget, runtime};
 
 /// Makes a loop, and runs it until `future` is done. Then drops every task that
-/// is left, and waits for any job that the pool has started.
+/// is left, and waits for any job that the pool has started. It may be called
+/// from the destructor of a thread-local.
 ///
 /// # Errors
 /// If no loop can be made, or this thread is already in `block_on`.
@@ -117,6 +118,7 @@ impl TaskGroup {
 
     /// Waits until every task of the group has ended.
     pub async fn join(self) {
+        budget::spend().await;
         let all_ended = Rc::clone(&self.0.0);
         drop(self);
         all_ended.take().await;

@@ -9,10 +9,9 @@ use std::time::Duration;
 use safe_uv::Timer;
 
 use crate::mailbox::Mailbox;
-use crate::runtime;
+use crate::{budget, runtime};
 
-/// Waits for `delay`, counted from the first poll on the loop's clock. That has whole
-/// milliseconds, so by `Instant` the wait can end up to 2 ms early.
+/// Waits for at least `delay`, counted from the first poll.
 ///
 /// Dropping the future closes its timer.
 // ANCHOR: sleep
@@ -32,6 +31,7 @@ pub async fn sleep(delay: Duration) {
 /// [`io::ErrorKind::TimedOut`], if the limit passed.
 // ANCHOR: timeout
 pub async fn timeout<T>(limit: Duration, future: impl Future<Output = T>) -> io::Result<T> {
+    budget::spend().await;
     let (mut future, mut deadline) = (pin!(future), pin!(sleep(limit)));
     poll_fn(|context| {
         if let Poll::Ready(value) = future.as_mut().poll(context) {

@@ -3,8 +3,11 @@
 use std::io;
 use std::rc::Rc;
 
+use crate::budget;
 use crate::mailbox::Mailbox;
-use crate::{runtime, yield_now};
+
+/// The most that libuv queues at once.
+const LONGEST_WRITE: usize = 0x7fff_f000;
 
 /// The sending half of a [`TcpStream`](crate::TcpStream). Dropping it alone
 /// tells the peer nothing; [`shutdown`](Self::shutdown) does.
@@ -23,16 +26,17 @@ impl Writer {
         }
     }
 
-    /// Waits until the kernel has all of `bytes`. libuv refuses to queue 2 GB at once.
+    /// Waits until the kernel has all of `bytes`. It refuses 2 GB at once, and sends none of it.
     ///
     /// If you drop the future and keep the stream, either all of the bytes are
     /// sent or none are. The next write or shutdown waits for them, and reports their error.
     // ANCHOR: write
     pub async fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.finish_request().await?;
-        if !runtime::current().spend() {
-            yield_now().await;
+        budget::spend().await;
+        if bytes.len() > LONGEST_WRITE {
+            return Err(io::ErrorKind::InvalidInput.into());
         }
+        self.finish_request().await?;
         let rest = &bytes[self.socket.try_write(bytes)?..];
         if !rest.is_empty() {
             let (outbox, inbox) = Mailbox::pair();
@@ -42,21 +46,25 @@ impl Writer {
         }
         self.finish_request().await
     }
+    // ANCHOR_END: write
 
     async fn finish_request(&mut self) -> io::Result<()> {
         let Some(inbox) = &self.request else {
             return Ok(());
         };
+        if self.socket.is_closed() && !inbox.is_full() {
+            return Err(io::Error::other("the handle is closed"));
+        }
         let result = inbox.take().await;
         self.request = None;
         result
     }
-    // ANCHOR_END: write
 
     /// Tells the peer, after all that was written, that no more will come. Reading goes on.
     ///
     /// If you drop the future, the shutdown may or may not take place.
     pub async fn shutdown(&mut self) -> io::Result<()> {
+        budget::spend().await;
         self.finish_request().await?;
         let (outbox, inbox) = Mailbox::pair();
         self.socket

@@ -1,7 +1,8 @@
 //! The loop: running it, carrying panics out of it, and tearing it down.
 
 use std::any::Any;
-use std::cell::{Cell, UnsafeCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
+use std::collections::BTreeSet;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr::{self, NonNull};
@@ -10,7 +11,7 @@ use std::{fmt, io, thread};
 
 use libuv_sys2::{
     uv_loop_close, uv_loop_init, uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
-    uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE, uv_stop, uv_walk,
+    uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE, uv_stop, uv_walk, uv_work_t,
 };
 
 use crate::error::check;
@@ -20,8 +21,7 @@ use crate::handle::close_if_open;
 /// An event loop.
 ///
 /// Dropping it closes every handle that is still open, and drops every
-/// callback without calling it. It waits for jobs that are running. Those that have
-/// not started are skipped, though the drop still waits for their turn on the pool.
+/// callback without calling it. It waits for jobs that are running, and cancels the rest.
 pub struct Loop(NonNull<Inner>);
 
 /// `raw` comes first, so a `*mut uv_loop_t` is also a pointer to this.
@@ -31,8 +31,9 @@ pub(crate) struct Inner {
     running: Cell<bool>,
     /// The first panic of this run.
     panic: Cell<Option<Box<dyn Any + Send>>>,
-    /// Set when the loop is being dropped. Pool threads read it.
-    pub dropping: AtomicBool,
+    dropping: Cell<bool>,
+    /// The jobs that have not reported back.
+    pub jobs: RefCell<BTreeSet<*mut uv_work_t>>,
     /// Lent to each read in turn.
     pub read_buffer: Cell<Vec<u8>>,
 }
@@ -51,7 +52,8 @@ impl Loop {
             raw: UnsafeCell::new(MaybeUninit::zeroed()),
             running: Cell::new(false),
             panic: Cell::new(None),
-            dropping: AtomicBool::new(false),
+            dropping: Cell::new(false),
+            jobs: RefCell::default(),
             read_buffer: Cell::default(),
         }));
         // SAFETY: the loop is at its final address. A failed init keeps no pointer to it.
@@ -102,7 +104,7 @@ impl Loop {
     }
 
     pub(crate) fn is_dropping(&self) -> bool {
-        self.inner().dropping.load(Ordering::Relaxed)
+        self.inner().dropping.get()
     }
 
     // ANCHOR: enter
@@ -149,9 +151,13 @@ impl Inner {
 // ANCHOR: drop
 impl Drop for Loop {
     fn drop(&mut self) {
-        self.inner().dropping.store(true, Ordering::Relaxed);
-        // SAFETY: `run` borrows the loop, so it is not running. From here on no
-        // callback is given a `&Loop`, so no handle or request can be added.
+        if self.inner().running.get() {
+            return; // A callback has called `exit`, which drops thread-locals.
+        }
+        self.inner().dropping.set(true);
+        self.cancel_jobs();
+        // SAFETY: the loop is not running. From here on no callback is given
+        // a `&Loop`, so no handle or request can be added.
         let inner = unsafe {
             uv_walk(self.raw(), Some(close_if_open), ptr::null_mut());
             while uv_loop_close(self.raw()) != 0 {

@@ -6,10 +6,13 @@ use std::io;
 use std::mem::{self, ManuallyDrop, MaybeUninit};
 use std::rc::Rc;
 
-use libuv_sys2::{uv_close, uv_close_cb, uv_handle_t, uv_is_closing, uv_loop_t, uv_ref, uv_unref};
+use libuv_sys2::{
+    uv_close, uv_close_cb, uv_handle_t, uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_is_closing,
+    uv_loop_t, uv_ref, uv_unref,
+};
 
-use crate::Loop;
 use crate::error::{check, closed};
+use crate::{Loop, signal};
 
 // ANCHOR: types
 /// The Rust side of a handle.
@@ -139,6 +142,9 @@ pub(crate) unsafe extern "C" fn close_if_open(handle: *mut uv_handle_t, _: *mut 
     // SAFETY: `data` is the close callback for this handle's own type.
     unsafe {
         if uv_is_closing(handle) == 0 {
+            if (*handle).type_ == UV_SIGNAL {
+                signal::stop(handle.cast()); // This gives the signal its earlier action.
+            }
             uv_close(
                 handle,
                 mem::transmute::<*mut c_void, uv_close_cb>((*handle).data),

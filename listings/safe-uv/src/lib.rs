@@ -23,13 +23,14 @@
 //! - A panic in a callback or a job comes out of [`Loop::run`] as a panic, and
 //!   the loop can still be run or dropped.
 //! - Writes own their bytes, and [`TcpStream::queued_bytes`] shows backpressure.
+//! - A reader gets every byte before it gets the end of the stream.
+//! - A [`Timer`] does not fire before its delay has passed.
 //! - A [`Sender`] may outlive the loop, and then gets an error.
+//! - `process::exit` may be called from any callback, job or thread. It waits for
+//!   no job, unless it drops a thread-local loop that is not running.
 //!
 //! This is tested, on Linux, and not proven. As anywhere in Rust, a destructor
 //! that panics while another panic is unwinding aborts the process.
-//!
-//! When the process exits, libuv waits for its pool and destroys its global state.
-//! Join any thread that uses a loop before then, or that thread may abort the process.
 //!
 //! # Keeping a handle open
 //!
@@ -52,6 +53,7 @@ mod request;
 mod signal;
 mod stream;
 mod timer;
+mod unix;
 mod watcher;
 mod work;
 

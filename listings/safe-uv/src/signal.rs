@@ -3,19 +3,18 @@ use std::io;
 
 use libuv_sys2::{uv_signal_init, uv_signal_start, uv_signal_stop, uv_signal_t};
 
-use crate::Loop;
 use crate::callback::Callback;
 use crate::error::check;
 use crate::handle::{Handle, common_methods};
+use crate::{Loop, unix};
 
 /// Faults, after which a program cannot wait for its loop to come round.
 const FAULTS: [c_int; 4] = [libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGSEGV];
 
 /// Calls back, on the loop's thread, when the process receives a signal.
 ///
-/// When a signal's last watcher stops, libuv sets the signal to its default
-/// action, not to the one it had before. So watching `SIGPIPE` ends the
-/// protection from it that a Rust program starts with.
+/// When a signal's last watcher stops, the signal goes back to the action that
+/// it had before. It does the same in a forked child, whose signals are its own.
 #[must_use = "dropping a handle closes it"]
 pub struct Signal(Handle<uv_signal_t, Callback<Signal>>);
 
@@ -34,7 +33,7 @@ impl Signal {
     }
 
     /// Calls `callback` for each `signal`, such as `libc::SIGINT`. This replaces
-    /// any earlier signal and callback.
+    /// any earlier signal and callback, and unblocks `signal` on this thread.
     ///
     /// # Errors
     /// For a number that is no signal, a signal that cannot be caught, and the
@@ -51,8 +50,17 @@ impl Signal {
                 "a fault cannot be watched",
             ));
         }
+        let raw = self.0.open()?;
         // SAFETY: the watcher is open.
-        check(unsafe { uv_signal_start(self.0.open()?, Some(Self::on_signal), signal) })?;
+        check(unsafe {
+            if (*raw).signum != signal {
+                stop(raw);
+            }
+            unix::change_watchers(signal, || {
+                uv_signal_start(raw, Some(Self::on_signal), signal)
+            })
+        })?;
+        unix::unblock(signal);
         self.0.state().set(Box::new(callback));
         Ok(())
     }
@@ -61,7 +69,7 @@ impl Signal {
     pub fn stop(&self) {
         if let Ok(raw) = self.0.open() {
             // SAFETY: the watcher is open.
-            unsafe { uv_signal_stop(raw) };
+            unsafe { stop(raw) };
         }
     }
 
@@ -71,5 +79,17 @@ impl Signal {
         };
         // SAFETY: only `start` names this function, and it passes a `Signal`'s handle.
         unsafe { Handle::enter(raw, Self, call) };
+    }
+}
+
+/// # Safety
+/// The watcher is open.
+#[cold]
+pub(crate) unsafe fn stop(raw: *mut uv_signal_t) {
+    // SAFETY: the caller vouches for the watcher. Its `signum` is 0 unless it is started.
+    unsafe {
+        if (*raw).signum != 0 {
+            unix::change_watchers((*raw).signum, || uv_signal_stop(raw));
+        }
     }
 }

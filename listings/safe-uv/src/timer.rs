@@ -1,7 +1,10 @@
 use std::io;
 use std::time::Duration;
 
-use libuv_sys2::{uv_timer_init, uv_timer_start, uv_timer_stop, uv_timer_t, uv_update_time};
+use libuv_sys2::{
+    uv_hrtime, uv_loop_t, uv_now, uv_timer_init, uv_timer_start, uv_timer_stop, uv_timer_t,
+    uv_update_time,
+};
 
 use crate::Loop;
 use crate::callback::Callback;
@@ -10,9 +13,8 @@ use crate::handle::{Handle, common_methods};
 
 /// Calls back after a delay, once or repeatedly.
 ///
-/// A delay counts from the call, not from the loop's cached time. It is rounded
-/// up to whole milliseconds. The loop's clock drops fractions of a millisecond and
-/// may lag by one more, so by `Instant` a timer can fire up to 2 ms early.
+/// A delay counts from the call, not from the loop's cached time. Its end is rounded
+/// up to a whole millisecond of the loop's clock, so a timer may be late but not early.
 #[must_use = "dropping a handle closes it"]
 pub struct Timer(Handle<uv_timer_t, Callback<Timer>>);
 
@@ -39,20 +41,18 @@ impl Timer {
         delay: Duration,
         callback: impl FnMut(&Loop, &Self) + 'static,
     ) -> io::Result<()> {
-        self.arm(milliseconds(delay), 0)?;
+        self.arm(delay, 0)?;
         self.0.state().set(Box::new(callback));
         Ok(())
     }
 
     #[inline]
-    fn arm(&self, delay: u64, repeat: u64) -> io::Result<()> {
+    fn arm(&self, delay: Duration, repeat: u64) -> io::Result<()> {
         let timer = self.0.open()?;
         // SAFETY: the timer is open, and so is its loop.
         check(unsafe {
-            if delay > 0 {
-                uv_update_time((*timer).loop_);
-            }
-            uv_timer_start(timer, Some(Self::on_timer), delay, repeat)
+            let timeout = timeout_for((*timer).loop_, delay);
+            uv_timer_start(timer, Some(Self::on_timer), timeout, repeat)
         })
     }
 
@@ -66,21 +66,22 @@ impl Timer {
     // ANCHOR_END: start
 
     /// Calls `callback` after each `period` of at least a millisecond. This replaces any
-    /// earlier schedule and callback. Ticks drift, and missed ones are not made up.
+    /// earlier schedule and callback. Ticks drift, and missed ones are not made up, so tick
+    /// number `n` comes no sooner than `n` periods after this call.
     pub fn start_repeating(
         &self,
         period: Duration,
         callback: impl FnMut(&Loop, &Self) + 'static,
     ) -> io::Result<()> {
-        let period = milliseconds(period).max(1);
-        self.arm(period, period)?;
+        let period = period.max(Duration::from_millis(1));
+        self.arm(period, milliseconds(period))?;
         self.0.state().set(Box::new(callback));
         Ok(())
     }
 
     /// Calls the latest callback once, after `delay`. This replaces any earlier schedule.
     pub fn restart(&self, delay: Duration) -> io::Result<()> {
-        self.arm(milliseconds(delay), 0)
+        self.arm(delay, 0)
     }
 
     /// Cancels the schedule, and keeps the callback for [`restart`](Self::restart).
@@ -92,6 +93,27 @@ impl Timer {
     }
 }
 
+/// What libuv must add to the loop's clock, so that `delay` passes on the precise one.
+///
+/// # Safety
+/// The loop is open.
+#[inline]
+unsafe fn timeout_for(event_loop: *mut uv_loop_t, delay: Duration) -> u64 {
+    if delay.is_zero() {
+        return 0;
+    }
+    // SAFETY: the caller vouches for the loop.
+    unsafe {
+        let now = Duration::from_nanos(uv_hrtime());
+        // The poll measures its sleep from the loop's clock, and would oversleep if that lagged.
+        if milliseconds(now) > uv_now(event_loop) + 1 {
+            uv_update_time(event_loop);
+        }
+        milliseconds(now.saturating_add(delay)).saturating_sub(uv_now(event_loop))
+    }
+}
+
+/// Rounds up.
 #[inline]
 fn milliseconds(duration: Duration) -> u64 {
     let fraction = duration.subsec_nanos().div_ceil(1_000_000);

@@ -2,19 +2,17 @@
 
 use std::ffi::c_int;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::{io, thread};
 
-use libuv_sys2::{uv_queue_work, uv_work_t};
+use libuv_sys2::{uv_cancel, uv_queue_work, uv_work_t};
 
-use crate::Loop;
 use crate::request::Request;
+use crate::{Loop, unix};
 
 struct Work<Job, T, Done> {
-    /// The pool's thread touches these three, and never `done`.
+    /// The pool's thread touches these two, and never `done`.
     job: Option<Job>,
     result: Option<thread::Result<T>>,
-    loop_is_dropping: *const AtomicBool,
     done: Done,
 }
 
@@ -24,8 +22,8 @@ impl Loop {
     /// The whole process shares the pool, which has four threads by default. If
     /// `job` panics, `done` is not called and the panic comes out of [`run`](Self::run).
     ///
-    /// Dropping the loop waits for a running job, and so does `process::exit`.
-    /// Calling that from `job` aborts, since the pool's thread would wait for itself.
+    /// Dropping the loop waits for a running job. `process::exit` cuts it short,
+    /// as it does any thread, and `job` may call that itself.
     // ANCHOR: queue_work
     pub fn queue_work<Job, T, Done>(&self, job: Job, done: Done) -> io::Result<()>
     where
@@ -33,20 +31,31 @@ impl Loop {
         T: Send + 'static,
         Done: FnOnce(&Loop, T) + 'static,
     {
-        let loop_is_dropping = &raw const self.inner().dropping;
         let work = Work::<Job, T, Done> {
             job: Some(job),
             result: None,
-            loop_is_dropping,
             done,
         };
         let (on_pool, on_loop) = (Work::<Job, T, Done>::on_pool, Work::<Job, T, Done>::on_loop);
-        // SAFETY: the loop is open, and both callbacks are for this type of request.
-        Request::<uv_work_t, _>::submit(work, |request| unsafe {
-            uv_queue_work(self.raw(), request.cast(), Some(on_pool), Some(on_loop))
+        Request::<uv_work_t, _>::submit(work, |request| {
+            self.inner().jobs.borrow_mut().insert(request.cast());
+            // SAFETY: the loop is open, and both callbacks are for this type of request.
+            unix::submit_job(|| unsafe {
+                uv_queue_work(self.raw(), request.cast(), Some(on_pool), Some(on_loop))
+            })
         })
     }
     // ANCHOR_END: queue_work
+
+    /// Takes the jobs that have not started off the pool's queue. Each still gets `on_loop`.
+    pub(crate) fn cancel_jobs(&self) {
+        for job in self.inner().jobs.take() {
+            // SAFETY: a request is in the set only until `on_loop` frees it.
+            if unix::unless_exiting(|| unsafe { uv_cancel(job.cast()) }) == 0 {
+                unix::job_ended();
+            }
+        }
+    }
 }
 
 // ANCHOR: callbacks
@@ -56,17 +65,17 @@ impl<Job: FnOnce() -> T, T, Done: FnOnce(&Loop, T)> Work<Job, T, Done> {
         // its result are `Send`, and the loop's drop waits for its requests.
         unsafe {
             let work = &raw mut (*raw.cast::<Request<uv_work_t, Self>>()).owned;
-            if !(*(*work).loop_is_dropping).load(Ordering::Relaxed) {
-                let job = (*work).job.take();
-                (*work).result = job.map(|job| panic::catch_unwind(AssertUnwindSafe(job)));
-            }
+            let job = (*work).job.take();
+            (*work).result = job.map(|job| panic::catch_unwind(AssertUnwindSafe(job)));
         }
+        unix::job_ended();
     }
 
     unsafe extern "C" fn on_loop(raw: *mut uv_work_t, _status: c_int) {
         // SAFETY: this is the request's last callback.
         unsafe {
             Loop::enter((*raw).loop_, |event_loop| {
+                event_loop.inner().jobs.borrow_mut().remove(&raw);
                 let work = Request::<uv_work_t, Self>::finish(raw);
                 match work.result.filter(|_| !event_loop.is_dropping()) {
                     Some(Ok(value)) => (work.done)(event_loop, value),

@@ -3,6 +3,7 @@
 mod combinators;
 mod dropping;
 mod fairness;
+mod random;
 mod sockets;
 mod tasks;
 mod wakers;
@@ -78,12 +79,15 @@ testkit::scenarios![
     tasks::a_nested_block_on_is_refused,
     tasks::a_panic_comes_out_of_block_on_and_drops_the_other_tasks,
     tasks::leftover_tasks_are_dropped_and_their_destructors_may_spawn,
+    tasks::a_task_or_a_job_may_exit,
     sockets::both_halves_work_at_once,
     sockets::a_refused_connection_is_an_error,
     sockets::a_reset_is_an_error_for_reads_and_writes,
     sockets::the_end_is_reported_every_time,
     sockets::a_kept_chunk_is_not_overwritten,
     sockets::a_stream_that_outlives_its_loop_fails,
+    sockets::none_is_made_outside_block_on,
+    sockets::a_write_that_is_too_long_sends_nothing,
     dropping::a_dropped_read_loses_no_bytes,
     dropping::a_dropped_write_is_sent_whole_or_not_at_all,
     dropping::a_stream_may_go_while_libuv_holds_its_write,
@@ -102,6 +106,8 @@ testkit::scenarios![
     fairness::tasks_that_wake_each_other_starve_nothing,
     fairness::a_writer_that_never_waits_still_yields,
     fairness::a_loop_with_no_ready_task_sleeps,
+    random::futures_that_never_wait_starve_nothing,
+    random::block_on_works_while_a_thread_ends,
     combinators::join_runs_its_futures_together,
     combinators::select_takes_the_first,
     combinators::futures_unordered_brings_its_own_wakers,

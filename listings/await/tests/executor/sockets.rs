@@ -1,11 +1,12 @@
 //! Connecting, reading and writing.
 
 use std::io::ErrorKind;
+use std::{ptr, slice};
 
-use await_uv::{TcpStream, spawn};
-use futures::join;
+use await_uv::{Signal, TcpListener, TcpStream, spawn};
+use futures::{join, poll};
 
-use crate::{FLOOD, connection, listener, pattern, run};
+use crate::{FLOOD, connection, listener, pattern, read_to_end, run};
 
 pub fn both_halves_work_at_once() {
     run(async {
@@ -80,9 +81,38 @@ pub fn a_kept_chunk_is_not_overwritten() {
 }
 
 pub fn a_stream_that_outlives_its_loop_fails() {
-    let (mut near, _far) = run(connection());
+    let (mut near, mut far) = run(async {
+        let (near, mut far) = connection().await;
+        assert!(poll!(Box::pin(far.write(&pattern(FLOOD)))).is_pending());
+        (near, far)
+    });
     run(async move {
+        assert!(far.shutdown().await.is_err());
         assert!(near.read().await.is_err());
         assert!(near.write(b"late").await.is_err());
+    });
+}
+
+pub fn none_is_made_outside_block_on() {
+    let error = TcpListener::bind(([127, 0, 0, 1], 0).into()).unwrap_err();
+    assert!(error.to_string().contains("block_on"));
+    assert!(Signal::new(libc::SIGURG).is_err());
+}
+
+pub fn a_write_that_is_too_long_sends_nothing() {
+    const LENGTH: usize = 3 << 30;
+    // SAFETY: the mapping is readable, and is never removed. Its pages cost no memory.
+    let zeroes = unsafe {
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        let start = libc::mmap(ptr::null_mut(), LENGTH, libc::PROT_READ, flags, -1, 0);
+        assert_ne!(start, libc::MAP_FAILED);
+        slice::from_raw_parts(start.cast::<u8>(), LENGTH)
+    };
+    run(async move {
+        let (mut near, mut far) = connection().await;
+        let error = near.write(zeroes).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidInput);
+        near.shutdown().await.unwrap();
+        assert_eq!(read_to_end(&mut far).await.len(), 0);
     });
 }

@@ -2,11 +2,13 @@
 
 use std::future::pending;
 use std::io::ErrorKind;
-use std::panic;
+use std::process::{self, Command};
 use std::time::{Duration, Instant};
+use std::{env, panic, thread};
 
 use await_uv::{Signal, TaskGroup, block_on, sleep, spawn, spawn_blocking, timeout};
 use futures::future::{Either, select};
+use testkit::Run;
 
 use crate::{FOREVER, MOMENT, OnDrop, connection, run, shared, turns};
 
@@ -16,8 +18,7 @@ pub fn sleep_waits_for_its_own_delay() {
         let (short, long) = (sleep(Duration::from_millis(30)), sleep(FOREVER));
         let first = select(Box::pin(long), Box::pin(short)).await;
         assert!(matches!(first, Either::Right(_)));
-        // The loop's clock drops fractions of a millisecond, and may lag by one.
-        assert!(start.elapsed() >= Duration::from_millis(28));
+        assert!(start.elapsed() >= Duration::from_millis(30));
     });
 }
 
@@ -115,4 +116,22 @@ pub fn leftover_tasks_are_dropped_and_their_destructors_may_spawn() {
         turns().await;
     });
     assert!(dropped.get());
+}
+
+/// The scenario runs again in a child, which exits while a job is running.
+pub fn a_task_or_a_job_may_exit() {
+    let Ok(place) = env::var("EXIT_FROM") else {
+        for place in ["task", "job"] {
+            let mut child = Command::new(env::current_exe().unwrap());
+            child.env("EXIT_FROM", place).run().failure(7);
+        }
+        return;
+    };
+    run(async move {
+        spawn_blocking(|| thread::sleep(FOREVER));
+        match &*place {
+            "task" => process::exit(7),
+            _ => spawn_blocking(|| process::exit(7)).await,
+        }
+    })
 }

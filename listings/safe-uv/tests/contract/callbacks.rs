@@ -113,8 +113,35 @@ pub fn wait_for_a_delay_counted_from_the_call() {
     let start = Instant::now();
     let _timer = timer(&event_loop, Duration::from_millis(20), |_, _| {});
     event_loop.run().unwrap();
-    // The loop's clock drops fractions, and may be a millisecond behind.
-    assert!(start.elapsed() >= Duration::from_millis(18));
+    assert!(start.elapsed() >= Duration::from_millis(20));
+}
+
+/// The loop never sleeps here, so a timer fires as soon as libuv thinks that it is due.
+pub fn never_come_early() {
+    let event_loop = Loop::new().unwrap();
+    let (idle, timer) = (
+        Idle::new(&event_loop).unwrap(),
+        Timer::new(&event_loop).unwrap(),
+    );
+    idle.start(|_, _| {}).unwrap();
+    for round in 0..60 {
+        let (start, delay) = (Instant::now(), Duration::from_micros(900 + 37 * round));
+        let mut ticks = 0;
+        let tick = move |event_loop: &Loop, timer: &Timer| {
+            ticks += 1;
+            assert!(start.elapsed() >= delay * ticks, "round {round}");
+            if round % 2 == 0 || ticks == 2 {
+                timer.stop();
+                event_loop.stop();
+            }
+        };
+        match round % 2 {
+            0 => timer.start(delay, tick).unwrap(),
+            _ => timer.start_repeating(delay, tick).unwrap(),
+        }
+        event_loop.run().unwrap();
+        thread::sleep(Duration::from_micros(300));
+    }
 }
 
 pub fn are_refused_for_signals_that_cannot_be_watched() {

@@ -2,7 +2,9 @@
 
 mod callbacks;
 mod dropping;
+mod exiting;
 mod panics;
+mod signals;
 mod support;
 mod tcp;
 mod threads;
@@ -24,7 +26,14 @@ testkit::scenarios![
     callbacks::may_run_another_loop,
     callbacks::come_in_the_order_of_the_phases,
     callbacks::wait_for_a_delay_counted_from_the_call,
+    callbacks::never_come_early,
     callbacks::are_refused_for_signals_that_cannot_be_watched,
+    signals::of_a_forked_child_do_not_reach_the_parent,
+    signals::get_their_earlier_action_back_from_the_last_watcher,
+    signals::arrive_even_if_they_were_blocked,
+    exiting::from_a_job_keeps_its_status,
+    exiting::waits_for_no_job,
+    exiting::is_not_aborted_by_loops_on_other_threads,
     panics::in_a_callback_come_out_of_run,
     panics::in_a_job_come_out_of_run,
     panics::in_a_destructor_come_out_of_run_or_drop,
@@ -37,11 +46,13 @@ testkit::scenarios![
     tcp::shutdown_before_the_connection_is_refused,
     tcp::a_failed_connect_leaves_nothing_waiting,
     tcp::reading_after_the_end_finds_the_end_again,
+    tcp::a_hang_up_seen_before_reading_starts_loses_no_bytes,
     tcp::a_reset_is_an_error,
     tcp::resuming_in_the_last_callback_repeats_the_end_but_not_an_error,
     tcp::a_connection_waits_until_it_is_accepted,
     threads::a_job_runs_on_the_pool_and_reports_on_the_loop,
     threads::dropping_the_loop_waits_for_a_running_job,
+    threads::dropping_the_loop_does_not_wait_for_a_turn_on_the_pool,
     threads::messages_arrive_in_order_until_the_last_sender_goes,
     threads::a_sender_may_outlive_the_loop,
 ];

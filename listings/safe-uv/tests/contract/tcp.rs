@@ -2,10 +2,11 @@
 
 use std::io::{self, Read, Write};
 use std::net::{self, IpAddr, Ipv4Addr, SocketAddr};
+use std::rc::Rc;
 use std::thread;
 use std::time::Duration;
 
-use safe_uv::{Loop, TcpListener, TcpStream};
+use safe_uv::{Check, Idle, Loop, TcpListener, TcpStream};
 use socket2::{Domain, SockRef, Socket, Type};
 
 use crate::support::Log;
@@ -162,6 +163,36 @@ pub fn reading_after_the_end_finds_the_end_again() {
     log.expect(&["read 0", "read 0"]);
 }
 
+/// One poll collects the first stream's bytes and the second's hang-up, and the
+/// first's callback starts to read the second.
+pub fn a_hang_up_seen_before_reading_starts_loses_no_bytes() {
+    let (event_loop, log, first, mut first_peer) = connected();
+    let (second, mut second_peer) = connecting(&event_loop, &log);
+    event_loop.run().unwrap();
+    let (second, seen) = (Rc::new(second), log.clone());
+    let shared = Rc::clone(&second);
+    let started = first.start_reading(move |_, first, _| {
+        first.stop_reading();
+        record_reads(&shared, &seen);
+    });
+    started.unwrap();
+    // A poll that finds nothing registers the first stream, so that its event comes first.
+    let idle = Idle::new(&event_loop).unwrap();
+    let check = Check::new(&event_loop).unwrap();
+    idle.start(|_, idle| idle.close()).unwrap();
+    check.start(|event_loop, _| event_loop.stop()).unwrap();
+    event_loop.run().unwrap();
+    drop(check);
+
+    first_peer.write_all(b"1").unwrap();
+    let reply_and_hang_up = move |_: &Loop, _: &TcpStream, _| {
+        second_peer.write_all(b"reply").unwrap();
+    };
+    second.shutdown(reply_and_hang_up).unwrap();
+    event_loop.run().unwrap();
+    log.expect(&["connect ok", "read 5", "read 0"]);
+}
+
 pub fn a_reset_is_an_error() {
     let (event_loop, log, stream, peer) = connected();
     let linger = Some(Duration::ZERO);
@@ -176,7 +207,7 @@ pub fn a_reset_is_an_error() {
 
 pub fn resuming_in_the_last_callback_repeats_the_end_but_not_an_error() {
     let end = ["read ok", "resume ok", "read ok"];
-    let error = ["read ConnectionReset", "resume ok"];
+    let error = ["read ConnectionReset", "resume NotConnected"];
     for (linger, expected) in [(None, &end[..]), (Some(Duration::ZERO), &error[..])] {
         let (event_loop, log, stream, peer) = connected();
         SockRef::from(&peer).set_linger(linger).unwrap();

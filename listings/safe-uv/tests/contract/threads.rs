@@ -72,6 +72,21 @@ pub fn dropping_the_loop_waits_for_a_running_job() {
     assert!(FINISHED.load(SeqCst) && !SECOND_RAN.load(SeqCst));
 }
 
+/// Another loop's job holds the pool's one thread until the drop has returned.
+pub fn dropping_the_loop_does_not_wait_for_a_turn_on_the_pool() {
+    static DROPPED: Barrier = Barrier::new(2);
+    // SAFETY: the process has no other thread yet.
+    unsafe { env::set_var("UV_THREADPOOL_SIZE", "1") };
+    let (other, event_loop) = (Loop::new().unwrap(), Loop::new().unwrap());
+    other.queue_work(|| DROPPED.wait(), |_, _| {}).unwrap();
+    event_loop
+        .queue_work(|| unreachable!(), |_, ()| unreachable!())
+        .unwrap();
+    drop(event_loop);
+    DROPPED.wait();
+    other.run().unwrap();
+}
+
 pub fn messages_arrive_in_order_until_the_last_sender_goes() {
     let (event_loop, log) = (Loop::new().unwrap(), Log::default());
     let (seen, mut next) = (log.clone(), [0; 4]);

@@ -3,9 +3,15 @@
 //! A failure names its seed. `SEEDS=7..8` runs that one alone, and a wider range searches
 //! further. The seed fixes the choices, but not when the kernel and the pool answer.
 
+mod exits;
+mod replies;
+
 use std::cell::{Cell, RefCell};
 use std::net::SocketAddr;
+use std::ops::Range;
+use std::os::unix::process::CommandExt;
 use std::panic::{self, AssertUnwindSafe};
+use std::process::Command;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 use std::{env, fs, io, process, thread};
@@ -15,9 +21,12 @@ use safe_uv::{
     Check, Idle, Loop, Prepare, Receiver, Sender, Signal, TcpListener, TcpStream, Timer, channel,
 };
 use socket2::{Domain, Socket, Type};
+use testkit::{Run, valgrind};
 
 /// Both are ignored by default, so they may be raised with no watcher.
 const SIGNALS: [i32; 2] = [libc::SIGURG, libc::SIGWINCH];
+/// Raised only in children, so its watchers must never be called.
+const FOR_CHILDREN: i32 = libc::SIGUSR2;
 const CALLS_PER_SEED: u32 = 400;
 
 thread_local! {
@@ -258,6 +267,11 @@ impl World {
             (Handle::Idle(idle), _) => idle.start(on_event!(self)),
             (Handle::Prepare(prepare), _) => prepare.start(on_event!(self)),
             (Handle::Check(check), _) => check.start(on_event!(self)),
+            (Handle::Signal(signal), 0) if coin() => {
+                let result = signal.start(FOR_CHILDREN, |_, _| panic!("a child's signal"));
+                signal_a_child();
+                result
+            }
             (Handle::Signal(signal), choice) => {
                 let number = SIGNALS[choice % 2];
                 let result = signal.start(number, on_event!(self));
@@ -309,13 +323,41 @@ fn stop(handle: &Handle) {
     }
 }
 
-fn play(seed: u64, refusing: SocketAddr) {
+/// The child gets the signal between its fork and its exec.
+fn signal_a_child() {
+    let mut command = Command::new("true");
+    // SAFETY: `raise` may be called between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::raise(FOR_CHILDREN);
+            Ok(())
+        });
+    }
+    command.status().unwrap();
+}
+
+fn seeds(count: u64, under_valgrind: u64) -> Range<u64> {
+    let Ok(seeds) = env::var("SEEDS") else {
+        return 0..if valgrind::enabled() {
+            under_valgrind
+        } else {
+            count
+        };
+    };
+    let (first, end) = seeds.split_once("..").expect("SEEDS such as 7..8");
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+fn begin(seed: u64) {
     // Planned panics skip the hook, so any panic that reaches it is a failure.
     panic::set_hook(Box::new(move |panic| {
         eprintln!("seed {seed}: {panic}");
         process::abort();
     }));
     RANDOM.set(Rng::with_seed(seed));
+}
+
+fn play(refusing: SocketAddr) {
     let event_loop = Rc::new(Loop::new().unwrap());
     let world = Rc::new(World {
         event_loop: Rc::downgrade(&event_loop),
@@ -337,14 +379,6 @@ fn play(seed: u64, refusing: SocketAddr) {
 }
 
 fn random_calls_keep_the_contract() {
-    let default = if testkit::valgrind::enabled() {
-        "0..100"
-    } else {
-        "0..300"
-    };
-    let seeds = env::var("SEEDS").unwrap_or(default.into());
-    let (first, end) = seeds.split_once("..").expect("SEEDS such as 7..8");
-
     let not_listening = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
     let any_port = SocketAddr::from(([127, 0, 0, 1], 0));
     not_listening.bind(&any_port.into()).unwrap();
@@ -354,11 +388,46 @@ fn random_calls_keep_the_contract() {
     drop(Loop::new().unwrap());
     let descriptors = || fs::read_dir("/proc/self/fd").unwrap().count();
     let before = descriptors();
-    for seed in first.parse().unwrap()..end.parse().unwrap() {
-        play(seed, refusing);
+    for seed in seeds(300, 100) {
+        begin(seed);
+        play(refusing);
         assert_eq!(descriptors(), before);
     }
     drop(panic::take_hook());
 }
 
-testkit::scenarios![random_calls_keep_the_contract];
+fn random_readers_get_every_byte() {
+    for seed in seeds(300, 100) {
+        begin(seed);
+        replies::play();
+    }
+    drop(panic::take_hook());
+}
+
+/// Each seed needs a process, which runs this scenario again.
+fn random_exits_keep_their_status() {
+    if let Ok(seed) = env::var("EXIT_SEED") {
+        let seed = seed.parse().unwrap();
+        begin(seed);
+        return exits::play(seed);
+    }
+    for seed in seeds(6 * exits::KINDS, exits::KINDS) {
+        let program = env::current_exe().unwrap();
+        let mut child = Command::new(&program);
+        if valgrind::enabled() {
+            // An exit frees nothing, so look only for errors.
+            child = Command::new("valgrind");
+            child
+                .args(["--quiet", "--vgdb=no", "--error-exitcode=99"])
+                .arg(program);
+        }
+        let status = child.env("EXIT_SEED", seed.to_string()).run().status;
+        assert_eq!(status.code(), Some(exits::STATUS), "seed {seed}: {status}");
+    }
+}
+
+testkit::scenarios![
+    random_calls_keep_the_contract,
+    random_readers_get_every_byte,
+    random_exits_keep_their_status,
+];

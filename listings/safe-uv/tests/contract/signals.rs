@@ -1,0 +1,100 @@
+//! A signal's action and mask, which are not the loop's alone.
+
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::Command;
+use std::{mem, ptr};
+
+use safe_uv::{Check, Loop, Signal};
+
+use crate::support::{Log, NOW, holding, timer};
+
+fn handler(signal: i32) -> usize {
+    // SAFETY: this only fills in `action`, for which zeroes are valid.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        assert_eq!(libc::sigaction(signal, ptr::null(), &mut action), 0);
+        action.sa_sigaction
+    }
+}
+
+fn watching(event_loop: &Loop, number: i32) -> Signal {
+    let signal = Signal::new(event_loop).unwrap();
+    signal.start(number, holding(())).unwrap();
+    signal
+}
+
+/// Runs a child that gets SIGUSR1 between its fork and its exec.
+fn signal_a_child() {
+    let mut command = Command::new("true");
+    // SAFETY: `raise` may be called between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::raise(libc::SIGUSR1);
+            Ok(())
+        });
+    }
+    assert_eq!(command.status().unwrap().signal(), Some(libc::SIGUSR1));
+}
+
+/// First while the watcher lasts, and then when it is freed before the next poll.
+pub fn of_a_forked_child_do_not_reach_the_parent() {
+    let event_loop = Loop::new().unwrap();
+    let mut signal = Some(watching(&event_loop, libc::SIGUSR1));
+    signal_a_child();
+    let (check, mut turns) = (Check::new(&event_loop).unwrap(), 0);
+    let each_turn = move |_: &Loop, check: &Check| {
+        turns += 1;
+        match turns {
+            1 => {
+                signal_a_child();
+                drop(signal.take());
+            }
+            2 => {}
+            _ => check.stop(),
+        }
+    };
+    check.start(each_turn).unwrap();
+    let pacer = timer(&event_loop, NOW, |_, timer| timer.restart(NOW).unwrap());
+    pacer.set_referenced(false);
+    event_loop.run().unwrap();
+}
+
+/// Rust starts a program with SIGPIPE ignored.
+pub fn get_their_earlier_action_back_from_the_last_watcher() {
+    for way in 0..5 {
+        let event_loop = Loop::new().unwrap();
+        let [first, last] = [(); 2].map(|()| watching(&event_loop, libc::SIGPIPE));
+        last.start(libc::SIGPIPE, holding(())).unwrap();
+        drop(first);
+        assert!(![libc::SIG_IGN, libc::SIG_DFL].contains(&handler(libc::SIGPIPE)));
+        match way {
+            0 => last.stop(),
+            1 => last.close(),
+            2 => last.start(libc::SIGURG, holding(())).unwrap(),
+            3 => drop(last),
+            _ => drop(event_loop),
+        }
+        assert_eq!(handler(libc::SIGPIPE), libc::SIG_IGN, "way {way}");
+    }
+    assert_eq!(handler(libc::SIGURG), libc::SIG_DFL);
+}
+
+pub fn arrive_even_if_they_were_blocked() {
+    // SAFETY: these calls use only `all`, for which zeroes are valid.
+    unsafe {
+        let mut all = mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &all, ptr::null_mut());
+    }
+    let (event_loop, log) = (Loop::new().unwrap(), Log::default());
+    let (signal, seen) = (Signal::new(&event_loop).unwrap(), log.clone());
+    let callback = move |_: &Loop, signal: &Signal| {
+        seen.push("caught");
+        signal.stop();
+    };
+    signal.start(libc::SIGTERM, callback).unwrap();
+    // SAFETY: the signal is watched.
+    unsafe { libc::raise(libc::SIGTERM) };
+    event_loop.run().unwrap();
+    log.expect(&["caught"]);
+}
