@@ -4,8 +4,10 @@
 mod harness;
 
 pub mod starters {
+    pub mod alarm;
     pub mod batch;
     pub mod chat;
+    pub mod count;
     pub mod map;
     pub mod progress;
     pub mod tail;
@@ -14,8 +16,10 @@ pub mod starters {
 }
 
 pub mod solutions {
+    pub mod alarm;
     pub mod batch;
     pub mod chat;
+    pub mod count;
     pub mod map;
     pub mod progress;
     pub mod tail;
@@ -26,8 +30,10 @@ pub mod solutions {
 /// Each `run` prints the checks that an attempt passes, and ends the process
 /// with status 1 at the first that it fails.
 pub mod checks {
+    pub mod alarm;
     pub mod batch;
     pub mod chat;
+    pub mod count;
     pub mod map;
     pub mod progress;
     pub mod tail;

@@ -48,6 +48,8 @@ macro_rules! exercises {
 }
 
 exercises! {
+    count: 2, "never closed: timer (not active)";
+    alarm: 3, "should ring 3 times";
     teardown: 6, "handles on the loop: timer (active)";
     batch: 4, r#"[["a"], ["b"], ["c"]]"#;
     throttle: 5, "began only";

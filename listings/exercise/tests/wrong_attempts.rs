@@ -16,6 +16,7 @@ use libuv_sys2::{
 
 testkit::scenarios!(
     no_close_callback,
+    an_alarm_that_rings_too_soon,
     a_handle_never_told_to_close,
     results_in_finishing_order,
     a_file_left_open
@@ -65,6 +66,13 @@ fn a_handle_never_told_to_close() {
             });
         },
     );
+}
+
+fn an_alarm_that_rings_too_soon() {
+    // SAFETY: the attempt is the solution, with every wait cut to 0.
+    fails_with("30", &["doubles its wait", "should wait"], || unsafe {
+        checks::alarm::run(|event_loop, _, ring| solutions::alarm::alarm(event_loop, 0, ring));
+    });
 }
 
 fn results_in_finishing_order() {

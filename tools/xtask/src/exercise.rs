@@ -12,9 +12,11 @@ use crate::prerequisites::{BUILD, ensure_installed};
 use crate::shell::{cargo, root, workspace};
 
 /// In the order of the chapters.
-const EXERCISES: [(&str, &str); 7] = [
+const EXERCISES: [(&str, &str); 9] = [
+    ("count", "Count, and clean up"),
     ("teardown", "Empty a loop"),
     ("batch", "Batch writes"),
+    ("alarm", "Ring until answered"),
     ("throttle", "Limit a rate"),
     ("map", "Map in parallel, in order"),
     ("progress", "Report progress"),

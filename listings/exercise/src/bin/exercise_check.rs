@@ -29,6 +29,6 @@ fn main() -> ExitCode {
             }
         };
     }
-    dispatch!(teardown batch throttle map progress tail chat);
+    dispatch!(count teardown batch alarm throttle map progress tail chat);
     ExitCode::SUCCESS
 }
