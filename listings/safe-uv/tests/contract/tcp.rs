@@ -2,11 +2,10 @@
 
 use std::io::{self, Read, Write};
 use std::net::{self, IpAddr, Ipv4Addr, SocketAddr};
-use std::rc::Rc;
 use std::thread;
 use std::time::Duration;
 
-use safe_uv::{Check, Idle, Loop, TcpListener, TcpStream};
+use safe_uv::{Check, Loop, TcpListener, TcpStream};
 use socket2::{Domain, SockRef, Socket, Type};
 
 use crate::support::Log;
@@ -163,34 +162,31 @@ pub fn reading_after_the_end_finds_the_end_again() {
     log.expect(&["read 0", "read 0"]);
 }
 
-/// One poll collects the first stream's bytes and the second's hang-up, and the
-/// first's callback starts to read the second.
+/// The poll after the connects collects the first stream's byte and the second's
+/// hang-up, and the first's callback starts to read the second.
 pub fn a_hang_up_seen_before_reading_starts_loses_no_bytes() {
-    let (event_loop, log, first, mut first_peer) = connected();
+    let (event_loop, log) = (Loop::new().unwrap(), Log::default());
+    let (first, mut first_peer) = connecting(&event_loop, &log);
     let (second, mut second_peer) = connecting(&event_loop, &log);
-    event_loop.run().unwrap();
-    let (second, seen) = (Rc::new(second), log.clone());
-    let shared = Rc::clone(&second);
-    let started = first.start_reading(move |_, first, _| {
-        first.stop_reading();
-        record_reads(&shared, &seen);
-    });
-    started.unwrap();
-    // A poll that finds nothing registers the first stream, so that its event comes first.
-    let idle = Idle::new(&event_loop).unwrap();
     let check = Check::new(&event_loop).unwrap();
-    idle.start(|_, idle| idle.close()).unwrap();
     check.start(|event_loop, _| event_loop.stop()).unwrap();
     event_loop.run().unwrap();
     drop(check);
+    log.expect(&["connect ok"; 2]);
 
     first_peer.write_all(b"1").unwrap();
     let reply_and_hang_up = move |_: &Loop, _: &TcpStream, _| {
         second_peer.write_all(b"reply").unwrap();
     };
     second.shutdown(reply_and_hang_up).unwrap();
+    let seen = log.clone();
+    let started = first.start_reading(move |_, first, _| {
+        first.stop_reading();
+        record_reads(&second, &seen);
+    });
+    started.unwrap();
     event_loop.run().unwrap();
-    log.expect(&["connect ok", "read 5", "read 0"]);
+    log.expect(&["read 5", "read 0"]);
 }
 
 pub fn a_reset_is_an_error() {

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::net;
 use std::rc::Rc;
 
-use safe_uv::{Idle, Loop, TcpStream};
+use safe_uv::{Check, Idle, Loop, TcpStream};
 
 use crate::{below, coin};
 
@@ -64,12 +64,14 @@ pub fn play() {
         unread: Cell::new(0),
         ended: Cell::new(false),
     };
-    let all: All = Rc::new((0..4).map(connect).collect());
-    event_loop.run().unwrap();
+    let all: All = Rc::new((0..6).map(connect).collect());
 
-    let pacer = Idle::new(&event_loop).unwrap();
-    let act_until_all_have_ended = move |event_loop: &Loop, _: &Idle| {
-        (0..below(12)).for_each(|_| act(&all));
+    let awake = Idle::new(&event_loop).unwrap();
+    awake.start(|_, _| {}).unwrap();
+    // The first calls come straight after the connects, while the kernel still reports hang-ups.
+    let pacer = Check::new(&event_loop).unwrap();
+    let act_until_all_have_ended = move |event_loop: &Loop, _: &Check| {
+        (0..below(30)).for_each(|_| act(&all));
         if all.iter().all(|conversation| conversation.ended.get()) {
             event_loop.stop();
         }
