@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Stdio};
@@ -105,14 +105,6 @@ fn one_signal_during_start_up_stops_every_loop() {
     program.wait().success();
 }
 
-/// A non-blocking socket with no room, its other end, and how much is in it.
-fn full_output() -> (UnixStream, UnixStream, usize) {
-    let (mut output, reader) = UnixStream::pair().unwrap();
-    output.set_nonblocking(true).unwrap();
-    let filled = std::iter::from_fn(|| output.write(&[0; 4096]).ok()).sum();
-    (output, reader, filled)
-}
-
 fn wait_until_asleep(program: &Running) {
     let status = format!("/proc/{}/status", program.pid());
     let deadline = Instant::now() + time_limit();
@@ -124,7 +116,9 @@ fn wait_until_asleep(program: &Running) {
 
 #[test]
 fn a_full_output_does_not_keep_it_running() {
-    let (output, _unread, _) = full_output();
+    let (mut output, _unread) = UnixStream::pair().unwrap();
+    output.set_nonblocking(true).unwrap();
+    while output.write(&[0; 4096]).is_ok() {}
     output.set_nonblocking(false).unwrap();
     let program = Command::new(REUSEPORT)
         .stdout(OwnedFd::from(output))
@@ -137,16 +131,15 @@ fn a_full_output_does_not_keep_it_running() {
 
 #[test]
 fn a_token_waits_for_room_in_a_non_blocking_output() {
-    let (output, mut reader, filled) = full_output();
-    let program = command(RANDOM)
-        .arg("65536")
-        .stdout(OwnedFd::from(output))
-        .start();
-    thread::sleep(Duration::from_millis(200)); // time to find it full
-    reader.set_read_timeout(Some(time_limit())).unwrap();
-    let received = reader.read_to_end(&mut Vec::new()).unwrap();
+    let (mut reader, output) = std::io::pipe().unwrap();
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::fcntl(output.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) };
+    let program = command(RANDOM).arg("65536").stdout(output).start();
+    reader.read_exact(&mut [0]).unwrap();
+    wait_until_asleep(&program); // the token is twice the size of the pipe
+    let rest = reader.read_to_end(&mut Vec::new()).unwrap();
     program.wait().success();
-    assert_eq!(received, filled + 2 * 65536 + 1);
+    assert_eq!(rest, 2 * 65536);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use testkit::Run;
+use testkit::{Run, time_limit};
 
 use crate::site::{Site, noise};
 
@@ -47,18 +47,17 @@ fn wrk_sees_no_errors() {
     site.write("page.html", noise(100_000));
     let before = site.server.descriptors();
     let url = format!("http://{}/page.html", site.server.address);
-    let report = run("wrk", &["-t1", "-c32", "-d1s", "--timeout", "30s", &url]);
-    // wrk prints these two lines only when it has something to count.
-    assert!(
-        !report.contains("Socket errors") && !report.contains("Non-2xx"),
-        "{report}"
-    );
-    let line = report
-        .lines()
-        .find(|line| line.contains("requests in"))
-        .unwrap();
-    let count: u32 = line.split_whitespace().next().unwrap().parse().unwrap();
-    assert!(count > 0, "{report}");
+    // A slow server may finish no request in one run.
+    let finished_some = (0..time_limit().as_secs()).any(|_| {
+        let report = run("wrk", &["-t1", "-c32", "-d1s", "--timeout", "30s", &url]);
+        // wrk prints these two lines only when it has something to count.
+        assert!(
+            !report.contains("Socket errors") && !report.contains("Non-2xx"),
+            "{report}"
+        );
+        report.contains(" requests in") && !report.contains(" 0 requests in")
+    });
+    assert!(finished_some);
     site.server.wait_for_descriptors(before);
     site.stop();
 }

@@ -5,7 +5,7 @@ mod conditions;
 mod connections;
 mod crowds;
 mod downloads;
-mod outputs;
+mod inherited;
 mod paths;
 mod privacy;
 mod requests;

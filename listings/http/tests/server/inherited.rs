@@ -1,9 +1,10 @@
-//! Standard output and standard error that take nothing.
+//! What the server inherits: outputs that take nothing, and a signal mask.
 
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use testkit::{Run, command};
@@ -35,4 +36,20 @@ fn an_address_that_cannot_be_announced_is_a_failure() {
     let full = File::create("/dev/full").unwrap();
     let message = command(PROGRAM).arg(".").stdout(full).run().failure(1);
     assert!(message.contains("standard output: No space"), "{message}");
+}
+
+#[test]
+fn a_blocked_sigterm_still_stops_it() {
+    let mut command = command(PROGRAM);
+    // SAFETY: these calls are allowed between a fork and an exec.
+    unsafe {
+        command.pre_exec(|| {
+            let mut set = std::mem::zeroed();
+            libc::sigemptyset(&mut set);
+            libc::sigaddset(&mut set, libc::SIGTERM);
+            libc::sigprocmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+            Ok(())
+        });
+    }
+    Site::start(&mut command, &[]).stop();
 }
