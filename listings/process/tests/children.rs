@@ -133,7 +133,7 @@ fn a_full_disk_is_reported() {
             .stdout(full)
             .run()
             .failure(1);
-        assert!(message.contains("No space left"), "{message}");
+        assert!(message.contains("no space left"), "{message}");
     }
 }
 

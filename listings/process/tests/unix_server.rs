@@ -1,11 +1,16 @@
 //! `process_unix_server`: echoing, and the life of the socket's file.
 
+mod support;
+
 use std::io::{Read, Write};
 use std::net::Shutdown;
+use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::{env, fs, process, thread};
 
+use support::{block_all_signals, full_pipe, wait_until_asleep};
 use testkit::{Run, Running, command, time_limit};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_process_unix_server");
@@ -101,4 +106,54 @@ fn an_empty_path_is_wrong_usage() {
             .failure(2)
             .starts_with("usage")
     );
+}
+
+#[test]
+fn a_live_socket_with_a_full_backlog_does_not_hold_it_up() {
+    let socket = Socket::new("backlog");
+    let owner = UnixListener::bind(&socket.0).unwrap();
+    // SAFETY: `listen` takes no pointers.
+    assert_eq!(unsafe { libc::listen(owner.as_raw_fd(), 0) }, 0);
+    let _waiting = socket.connect();
+    let message = command(PROGRAM).arg(&socket.0).run().failure(1);
+    assert!(message.contains("already in use"), "{message}");
+}
+
+#[test]
+fn it_leaves_a_stale_socket_to_a_server_that_is_replacing_it() {
+    let socket = Socket::new("race");
+    drop(socket.serve()); // SIGKILL
+    let folder = fs::File::open(socket.0.parent().unwrap()).unwrap();
+    // SAFETY: `flock` takes no pointers.
+    assert_eq!(unsafe { libc::flock(folder.as_raw_fd(), libc::LOCK_EX) }, 0);
+    let message = command(PROGRAM).arg(&socket.0).run().failure(1);
+    assert!(message.contains("already in use"), "{message}");
+}
+
+#[test]
+fn an_inherited_mask_does_not_keep_it_running() {
+    let socket = Socket::new("mask");
+    let mut server = block_all_signals(command(PROGRAM).arg(&socket.0)).start();
+    server.read_line();
+    socket.stop(server);
+}
+
+#[test]
+fn a_full_output_does_not_keep_it_running() {
+    let socket = Socket::new("full");
+    let (_reader, writer) = full_pipe();
+    let server = command(PROGRAM).arg(&socket.0).stdout(writer).start();
+    wait_until_asleep(server.pid());
+    server.signal(libc::SIGTERM);
+    assert_eq!(server.wait().status.signal(), Some(libc::SIGTERM));
+    assert!(!socket.0.exists());
+}
+
+#[test]
+fn a_path_cannot_forge_a_line() {
+    let socket = Socket::new("line");
+    let mut server = command(PROGRAM)
+        .arg(socket.0.with_file_name("a\nb"))
+        .start();
+    assert!(server.read_line().ends_with(r"/a\nb"));
 }

@@ -1,11 +1,15 @@
 //! `process_workers`: the parent with its workers, and a worker alone.
 
+mod support;
+
 use std::fs;
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
 
+use support::{block_all_signals, full_pipe, state, wait_until, wait_until_asleep};
 use testkit::server::Server;
 use testkit::{Run, command, time_limit};
 
@@ -36,12 +40,13 @@ fn assert_echoes_and_ends(mut client: &TcpStream) {
     assert_eq!(reply, "hello");
 }
 
-fn signal_first_worker(server: &Server, signal: i32) {
+fn signal_worker(server: &Server, index: usize, signal: i32) -> i32 {
     let pid = server.process.pid();
     let children = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap();
-    let worker = children.split(' ').next().unwrap().parse().unwrap();
+    let worker = children.split(' ').nth(index).unwrap().parse().unwrap();
     // SAFETY: `kill` takes no pointers.
     assert_eq!(unsafe { libc::kill(worker, signal) }, 0);
+    worker
 }
 
 #[test]
@@ -68,7 +73,7 @@ fn a_silent_client_cannot_keep_it_running() {
 #[test]
 fn a_dead_worker_ends_the_server() {
     let server = Server::start(&mut command(PROGRAM));
-    signal_first_worker(&server, libc::SIGKILL);
+    signal_worker(&server, 0, libc::SIGKILL);
     let message = server.process.wait().failure(1);
     assert!(
         message.contains("a worker ended: status 0, signal 9"),
@@ -79,12 +84,84 @@ fn a_dead_worker_ends_the_server() {
 #[test]
 fn a_second_signal_kills_a_stuck_worker() {
     let server = Server::start(&mut command(PROGRAM));
-    signal_first_worker(&server, libc::SIGSTOP);
+    signal_worker(&server, 0, libc::SIGSTOP);
     // Two of the same signal could merge into one.
     server.process.signal(libc::SIGINT);
     server.process.signal(libc::SIGTERM);
     let message = server.process.wait().failure(1);
     assert!(message.contains("status 0, signal 9"), "{message}");
+}
+
+#[test]
+fn sigterm_to_every_process_is_a_drain() {
+    let server = Server::start(&mut command(PROGRAM));
+    let clients = [server.connect(), server.connect()];
+    for (index, client) in clients.iter().enumerate() {
+        greeting(client);
+        signal_worker(&server, index, libc::SIGTERM);
+    }
+    server.process.signal(libc::SIGTERM);
+    clients.iter().for_each(assert_echoes_and_ends);
+    server.process.wait().success();
+}
+
+#[test]
+fn sigterm_to_every_process_is_no_failure_while_the_workers_start() {
+    let server = Server::start(&mut command(PROGRAM));
+    // SAFETY: `kill` takes no pointers.
+    let status = unsafe { libc::kill(-server.process.pid(), libc::SIGTERM) };
+    assert_eq!(status, 0);
+    server.process.wait().success();
+}
+
+#[test]
+#[ignore = "waits out the drain; run by `cargo xtask test`"]
+fn a_stuck_worker_is_killed_at_the_deadline() {
+    let server = Server::start(&mut command(PROGRAM));
+    let worker = signal_worker(&server, 0, libc::SIGSTOP);
+    server.process.signal(libc::SIGTERM);
+    let message = server.process.wait().failure(1);
+    assert!(message.contains("status 0, signal 9"), "{message}");
+    assert_eq!(state(worker), None);
+}
+
+/// A channel holds under 300 messages, so some of these wait in the parent.
+#[test]
+fn connections_that_are_still_queued_are_served_in_the_drain() {
+    let mut server = Server::start(&mut command(PROGRAM));
+    let worker = signal_worker(&server, 0, libc::SIGSTOP);
+    wait_until(|| state(worker) == Some('T'));
+    let mut waiting = Vec::new();
+    for _ in 0..350 {
+        waiting.push(server.connect());
+        greeting(&server.connect());
+    }
+    server.process.signal(libc::SIGTERM);
+    server.wait_until_idle();
+    // SAFETY: `kill` takes no pointers.
+    assert_eq!(unsafe { libc::kill(worker, libc::SIGCONT) }, 0);
+    for client in waiting {
+        assert_eq!(greeting(&client), "worker 1\n");
+    }
+    server.process.wait().success();
+}
+
+#[test]
+fn an_inherited_mask_does_not_keep_it_running() {
+    Server::start(block_all_signals(&mut command(PROGRAM))).stop();
+}
+
+#[test]
+fn a_full_output_does_not_keep_it_running() {
+    let (_reader, writer) = full_pipe();
+    let server = Server::start(command(PROGRAM).stderr(writer.try_clone().unwrap()));
+    signal_worker(&server, 0, libc::SIGKILL);
+    server.process.wait().failure(1);
+
+    let server = command(PROGRAM).stdout(writer).start();
+    wait_until_asleep(server.pid());
+    server.signal(libc::SIGTERM);
+    assert_eq!(server.wait().status.signal(), Some(libc::SIGTERM));
 }
 
 #[test]

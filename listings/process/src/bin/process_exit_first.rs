@@ -20,6 +20,7 @@ const SCRIPT: &CStr = c"exec 3<&0; { read line <&3; echo late; } &";
 // ANCHOR_END: script
 
 fn main() {
+    unblock(libc::SIGCHLD);
     // SAFETY: the options outlive `uv_spawn`. Each handle is freed by its close
     // callback, and the loop once it is closed.
     unsafe {
@@ -107,4 +108,15 @@ fn piped(pipe: *mut uv_pipe_t, direction: uv_stdio_flags) -> uv_stdio_container_
     slot.flags = UV_CREATE_PIPE | direction;
     slot.data.stream = pipe.cast();
     slot
+}
+
+/// A signal mask is inherited, and libuv never hears a signal that is blocked.
+fn unblock(number: c_int) {
+    // SAFETY: zeroed bytes are a valid `sigset_t`.
+    unsafe {
+        let mut set = zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, number);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
+    }
 }

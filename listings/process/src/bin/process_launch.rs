@@ -11,13 +11,15 @@ use std::process::ExitCode;
 use std::{env, ptr};
 
 use libuv_sys2::{
-    uv_close, uv_handle_t, uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t,
+    uv_close, uv_handle_t, uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t, uv_process_flags,
     uv_process_flags_UV_PROCESS_DETACHED as UV_PROCESS_DETACHED, uv_process_options_t,
     uv_process_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_spawn,
-    uv_stdio_container_t, uv_stdio_flags_UV_IGNORE as UV_IGNORE, uv_strerror_r, uv_unref, uv_walk,
+    uv_stdio_container_t, uv_stdio_flags_UV_CREATE_PIPE as UV_CREATE_PIPE,
+    uv_stdio_flags_UV_IGNORE as UV_IGNORE, uv_strerror_r, uv_unref, uv_walk,
 };
 
 fn main() -> ExitCode {
+    unblock(libc::SIGCHLD);
     let command = arguments();
     if command.is_empty() {
         let _ = writeln!(io::stderr(), "usage: process_launch PROGRAM [ARG...]");
@@ -41,7 +43,7 @@ fn run(command: &[CString]) -> io::Result<()> {
         // ANCHOR: launch
         let mut ignored = zeroed::<uv_stdio_container_t>();
         ignored.flags = UV_IGNORE;
-        let started = spawn(event_loop, command, [ignored; 3]);
+        let started = spawn(event_loop, command, [ignored; 3], UV_PROCESS_DETACHED);
         if let Ok(process) = started {
             uv_unref(process.cast());
         }
@@ -57,14 +59,15 @@ fn run(command: &[CString]) -> io::Result<()> {
     }
 }
 
-/// Starts `command`, which must not be empty. On failure, closes the process handle.
+/// Starts `command`, which must not be empty. On failure, disposes of the pipes and the process handle.
 ///
 /// # Safety
-/// The loop is initialised.
+/// The loop is initialised, and the pipes in `stdio` are new.
 unsafe fn spawn(
     event_loop: *mut uv_loop_t,
     command: &[CString],
     mut stdio: [uv_stdio_container_t; 3],
+    flags: uv_process_flags,
 ) -> io::Result<*mut uv_process_t> {
     let mut args: Vec<_> = command.iter().map(|word| word.as_ptr()).collect();
     args.push(ptr::null());
@@ -77,14 +80,35 @@ unsafe fn spawn(
         options.stdio = stdio.as_mut_ptr();
         options.stdio_count = 3;
         options.exit_cb = Some(on_exit);
-        options.flags = UV_PROCESS_DETACHED;
+        options.flags = flags as _;
 
         let process = Box::into_raw(Box::new(zeroed::<uv_process_t>()));
         let status = uv_spawn(event_loop, process, &options);
         if status < 0 {
-            uv_close(process.cast(), Some(on_close));
+            for slot in stdio.iter().filter(|slot| slot.flags & UV_CREATE_PIPE != 0) {
+                uv_close(slot.data.stream.cast(), Some(on_close));
+            }
+            discard(process.cast());
         }
         check(status).map(|()| process)
+    }
+}
+
+/// # Safety
+/// `uv_spawn` has just failed on `process`, and started no child.
+unsafe fn discard(process: *mut uv_handle_t) {
+    unsafe extern "C" fn close_if_found(handle: *mut uv_handle_t, wanted: *mut c_void) {
+        if handle == wanted.cast() {
+            // SAFETY: the handle is in the loop's list, and is not closing.
+            unsafe { uv_close(handle, Some(on_close)) };
+        }
+    }
+    // SAFETY: libuv keeps no pointer to an inactive handle that is not in its list.
+    unsafe {
+        uv_walk((*process).loop_, Some(close_if_found), process.cast());
+        if uv_is_closing(process) == 0 {
+            on_close(process); // 1.53 has unlinked it, and a close would do so again
+        }
     }
 }
 
@@ -114,6 +138,17 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     drop(unsafe { Box::from_raw(handle.cast::<uv_process_t>()) });
 }
 
+/// A signal mask is inherited, and libuv never hears a signal that is blocked.
+fn unblock(number: c_int) {
+    // SAFETY: zeroed bytes are a valid `sigset_t`.
+    unsafe {
+        let mut set = zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, number);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
+    }
+}
+
 fn arguments() -> Vec<CString> {
     let convert = |word: OsString| CString::new(word.into_vec()).expect("no NUL in an argument");
     env::args_os().skip(1).map(convert).collect()
@@ -121,7 +156,8 @@ fn arguments() -> Vec<CString> {
 
 /// Reports a command that did not start, and returns the status that a shell would.
 fn cannot_run(program: &CStr, error: &io::Error) -> u8 {
-    complain(format!("cannot run {}: {error}", program.to_string_lossy()));
+    let name = program.to_string_lossy();
+    complain(format!("cannot run {}: {error}", name.escape_debug()));
     match error.kind() {
         io::ErrorKind::NotFound => 127,
         _ => 126,

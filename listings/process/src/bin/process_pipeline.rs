@@ -4,39 +4,45 @@
 //! It is no failure for the first to die of SIGPIPE.
 
 use std::cell::Cell;
-use std::ffi::{CStr, CString, OsString, c_int};
+use std::ffi::{CStr, CString, OsString, c_int, c_void};
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::mem::zeroed;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::process::ExitCode;
-use std::{env, ptr};
+use std::{env, fs, ptr};
 
 use libuv_sys2::{
-    uv_close, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_pipe, uv_process_options_t,
-    uv_process_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_spawn,
-    uv_stdio_container_t, uv_stdio_flags_UV_INHERIT_FD as UV_INHERIT_FD, uv_strerror_r,
+    uv_close, uv_handle_t, uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t, uv_pipe,
+    uv_process_flags, uv_process_options_t, uv_process_t, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_spawn, uv_stdio_container_t,
+    uv_stdio_flags_UV_CREATE_PIPE as UV_CREATE_PIPE, uv_stdio_flags_UV_INHERIT_FD as UV_INHERIT_FD,
+    uv_strerror_r, uv_walk,
 };
 
 /// Each program's exit code. Its handle's `data` points to its own.
 type Codes = [Cell<u8>; 2];
 
 fn main() -> ExitCode {
+    ExitCode::from(supervise(job).unwrap_or_else(|error| {
+        complain(error);
+        1
+    }))
+}
+
+fn job() -> io::Result<u8> {
     let words = arguments();
     let commands: Vec<_> = words.split(|word| word.as_bytes() == b"|").collect();
     let [first @ [_, ..], second @ [_, ..]] = commands[..] else {
         let usage = "usage: process_pipeline PROGRAM [ARG...] '|' PROGRAM [ARG...]";
         let _ = writeln!(io::stderr(), "{usage}");
-        return ExitCode::from(2);
+        return Ok(2);
     };
     let codes = Codes::default();
-    if let Err(error) = run(&codes, [first, second]) {
-        complain(error);
-        return ExitCode::FAILURE;
-    }
+    run(&codes, [first, second])?;
     // ANCHOR: verdict
-    ExitCode::from(match codes.map(Cell::into_inner) {
+    Ok(match codes.map(Cell::into_inner) {
         [first, 0] if first == exit_code(0, libc::SIGPIPE) => 0,
         [first, 0] => first,
         [_, second] => second,
@@ -79,7 +85,7 @@ unsafe fn start(
     for ((command, fds), code) in commands.into_iter().zip(stdio).zip(codes) {
         // SAFETY: the caller vouches for the loop, and a new handle is open.
         unsafe {
-            match spawn(event_loop, command, fds.map(inherit)) {
+            match spawn(event_loop, command, fds.map(inherit), 0) {
                 Ok(process) => (*process).data = ptr::from_ref(code).cast_mut().cast(),
                 Err(error) => code.set(cannot_run(&command[0], &error)),
             }
@@ -104,14 +110,15 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     drop(unsafe { Box::from_raw(handle.cast::<uv_process_t>()) });
 }
 
-/// Starts `command`, which must not be empty. On failure, closes the process handle.
+/// Starts `command`, which must not be empty. On failure, disposes of the pipes and the process handle.
 ///
 /// # Safety
-/// The loop is initialised.
+/// The loop is initialised, and the pipes in `stdio` are new.
 unsafe fn spawn(
     event_loop: *mut uv_loop_t,
     command: &[CString],
     mut stdio: [uv_stdio_container_t; 3],
+    flags: uv_process_flags,
 ) -> io::Result<*mut uv_process_t> {
     let mut args: Vec<_> = command.iter().map(|word| word.as_ptr()).collect();
     args.push(ptr::null());
@@ -124,13 +131,35 @@ unsafe fn spawn(
         options.stdio = stdio.as_mut_ptr();
         options.stdio_count = 3;
         options.exit_cb = Some(on_exit);
+        options.flags = flags as _;
 
         let process = Box::into_raw(Box::new(zeroed::<uv_process_t>()));
         let status = uv_spawn(event_loop, process, &options);
         if status < 0 {
-            uv_close(process.cast(), Some(on_close));
+            for slot in stdio.iter().filter(|slot| slot.flags & UV_CREATE_PIPE != 0) {
+                uv_close(slot.data.stream.cast(), Some(on_close));
+            }
+            discard(process.cast());
         }
         check(status).map(|()| process)
+    }
+}
+
+/// # Safety
+/// `uv_spawn` has just failed on `process`, and started no child.
+unsafe fn discard(process: *mut uv_handle_t) {
+    unsafe extern "C" fn close_if_found(handle: *mut uv_handle_t, wanted: *mut c_void) {
+        if handle == wanted.cast() {
+            // SAFETY: the handle is in the loop's list, and is not closing.
+            unsafe { uv_close(handle, Some(on_close)) };
+        }
+    }
+    // SAFETY: libuv keeps no pointer to an inactive handle that is not in its list.
+    unsafe {
+        uv_walk((*process).loop_, Some(close_if_found), process.cast());
+        if uv_is_closing(process) == 0 {
+            on_close(process); // 1.53 has unlinked it, and a close would do so again
+        }
     }
 }
 
@@ -153,6 +182,111 @@ fn exit_code(status: i64, signal: c_int) -> u8 {
     }
 }
 
+/// Runs `job` on a thread of its own, so that signals are heard even while it blocks.
+/// If it fails, or a signal tells us to end, every process that it started ends first.
+#[cfg(target_os = "linux")]
+fn supervise(job: fn() -> io::Result<u8>) -> io::Result<u8> {
+    const DONE: c_int = libc::SIGURG; // which has no effect of its own
+    let strangers = adopt_orphans();
+    // SAFETY: each pointer is to a local, for which all zeroes is valid.
+    unsafe {
+        let (mut signals, mut info) = (zeroed(), zeroed::<libc::siginfo_t>());
+        for number in ending_signals().chain([DONE]) {
+            libc::sigaddset(&mut signals, number);
+        }
+        // This replaces the mask that we inherited, which may block SIGCHLD.
+        libc::pthread_sigmask(libc::SIG_SETMASK, &signals, ptr::null_mut());
+        let job = std::thread::Builder::new().spawn(move || {
+            let result = job();
+            libc::kill(libc::getpid(), DONE);
+            result
+        })?;
+
+        let mut second = zeroed::<libc::timespec>();
+        second.tv_sec = 1;
+        while libc::sigtimedwait(&signals, &mut info, &second) < 0 && !job.is_finished() {
+            // Orphans become this thread's children. libuv's belong to the other one.
+            while libc::waitpid(-1, ptr::null_mut(), libc::WNOHANG | libc::__WNOTHREAD) > 0 {}
+        }
+        if !matches!(info.si_signo, 0 | DONE) {
+            if info.si_code == libc::SI_KERNEL {
+                end_descendants(&strangers, &[0]); // the terminal has signalled them too
+            }
+            end_descendants(&strangers, &[libc::SIGTERM, libc::SIGKILL]);
+            libc::raise(info.si_signo); // fatal as soon as it is unblocked
+        }
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &signals, ptr::null_mut());
+        let result = job.join().expect("the job does not panic");
+        result.inspect_err(|_| end_descendants(&strangers, &[libc::SIGTERM, libc::SIGKILL]))
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn supervise(unsupervised: fn() -> io::Result<u8>) -> io::Result<u8> {
+    unsupervised()
+}
+
+/// Sends each signal in turn, and waits up to a second after it. Signal 0 only waits.
+fn end_descendants(strangers: &[c_int], signals: &[c_int]) {
+    for &signal in signals {
+        for round in 0..100 {
+            // SAFETY: a null status is allowed.
+            while unsafe { libc::waitpid(-1, ptr::null_mut(), libc::WNOHANG) } > 0 {}
+            let left = descendants("self", strangers);
+            if left.is_empty() {
+                return;
+            }
+            if round == 0 || signal == libc::SIGKILL {
+                for pid in left {
+                    // SAFETY: `kill` takes no pointers.
+                    unsafe { libc::kill(pid, signal) };
+                }
+            }
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+    }
+}
+
+/// The usual requests to end, less any that we were started to ignore, as by `nohup`.
+fn ending_signals() -> impl Iterator<Item = c_int> {
+    // SAFETY: with no new action, `sigaction` only fills in the old one.
+    let heeded = |&number: &c_int| unsafe {
+        let mut action = zeroed::<libc::sigaction>();
+        libc::sigaction(number, ptr::null(), &mut action);
+        action.sa_sigaction != libc::SIG_IGN
+    };
+    [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM]
+        .into_iter()
+        .filter(heeded)
+}
+
+/// Makes us the parent of any descendant whose own parent ends. Returns the
+/// children that we had already, which are no part of the command.
+fn adopt_orphans() -> Vec<c_int> {
+    // SAFETY: this option takes no pointers.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1_usize)
+    };
+    descendants("self", &[])
+}
+
+/// The pids below `parent` in Linux's `/proc`, each before its own children.
+fn descendants(parent: &str, strangers: &[c_int]) -> Vec<c_int> {
+    let mut found = Vec::new();
+    let threads = fs::read_dir(format!("/proc/{parent}/task"));
+    for thread in threads.into_iter().flatten().flatten() {
+        let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+        for pid in children.split_whitespace().flat_map(str::parse) {
+            if !strangers.contains(&pid) {
+                found.push(pid);
+                found.extend(descendants(&pid.to_string(), strangers));
+            }
+        }
+    }
+    found
+}
+
 fn arguments() -> Vec<CString> {
     let convert = |word: OsString| CString::new(word.into_vec()).expect("no NUL in an argument");
     env::args_os().skip(1).map(convert).collect()
@@ -160,7 +294,8 @@ fn arguments() -> Vec<CString> {
 
 /// Reports a command that did not start, and returns the status that a shell would.
 fn cannot_run(program: &CStr, error: &io::Error) -> u8 {
-    complain(format!("cannot run {}: {error}", program.to_string_lossy()));
+    let name = program.to_string_lossy();
+    complain(format!("cannot run {}: {error}", name.escape_debug()));
     match error.kind() {
         io::ErrorKind::NotFound => 127,
         _ => 126,

@@ -7,9 +7,10 @@ use std::ffi::{CStr, c_int, c_void};
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::mem::zeroed;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
-use std::os::unix::net::UnixStream;
+use std::os::unix::net::UnixDatagram;
 use std::path::Path;
 use std::process::ExitCode;
 use std::{env, fs, ptr, slice};
@@ -54,6 +55,10 @@ fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
+    unblock(libc::SIGINT);
+    unblock(libc::SIGTERM);
+    // Wait for room for the first line now, while a signal can still end us.
+    is_ready(1, libc::POLLOUT, -1);
     let server = Server {
         buffer: UnsafeCell::new([0; BUFFER_BYTES]),
         listener: Cell::new(None),
@@ -61,7 +66,7 @@ fn main() -> ExitCode {
     match serve(&server, path) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            complain(format!("cannot listen on {}: {error}", path.display()));
+            complain(format!("cannot listen on {}: {error}", one_line(path)));
             ExitCode::FAILURE
         }
     }
@@ -108,7 +113,7 @@ unsafe fn start(event_loop: *mut uv_loop_t, server: &Server, path: &Path) -> io:
         server.listener.set(Some(listener));
         listen(listener, path)?;
     }
-    writeln!(io::stdout(), "listening on {}", path.display())?;
+    writeln!(io::stdout(), "listening on {}", one_line(path))?;
     io::stdout().flush()
 }
 
@@ -122,9 +127,12 @@ unsafe fn listen(listener: *mut uv_pipe_t, path: &Path) -> io::Result<()> {
     unsafe {
         let bind = || uv_pipe_bind2(listener, name, length, UV_PIPE_NO_TRUNCATE);
         let mut status = bind();
-        if status == UV_EADDRINUSE && is_stale(path) {
-            fs::remove_file(path)?;
-            status = bind();
+        if status == UV_EADDRINUSE {
+            let lock = lock_folder(path);
+            if lock.is_some() && is_stale(path) {
+                fs::remove_file(path)?;
+                status = bind();
+            }
         }
         check(status)?;
         let backlog = libc::SOMAXCONN;
@@ -134,13 +142,23 @@ unsafe fn listen(listener: *mut uv_pipe_t, path: &Path) -> io::Result<()> {
 // ANCHOR_END: listen
 
 // ANCHOR: is_stale
-/// Whether `path` is a socket on which nobody listens.
+/// Whether `path` is a socket that no process has open.
 fn is_stale(path: &Path) -> bool {
     let refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
     fs::symlink_metadata(path).is_ok_and(|file| file.file_type().is_socket())
-        && UnixStream::connect(path).is_err_and(refused)
+        && UnixDatagram::unbound()
+            .and_then(|probe| probe.connect(path))
+            .is_err_and(refused)
 }
 // ANCHOR_END: is_stale
+
+/// Locks the folder that holds `path` until the result is dropped, unless someone else has.
+fn lock_folder(path: &Path) -> Option<fs::File> {
+    let folder = fs::File::open(path.with_file_name(".")).ok()?;
+    // SAFETY: `flock` takes no pointers.
+    let status = unsafe { libc::flock(folder.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) };
+    (status == 0).then_some(folder)
+}
 
 // ANCHOR: on_connection
 unsafe extern "C" fn on_connection(listener: *mut uv_stream_t, status: c_int) {
@@ -307,6 +325,32 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
             other => unreachable!("this program makes no handle of type {other}"),
         }
     }
+}
+
+/// A signal mask is inherited, and libuv never hears a signal that is blocked.
+fn unblock(number: c_int) {
+    // SAFETY: zeroed bytes are a valid `sigset_t`.
+    unsafe {
+        let mut set = zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, number);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
+    }
+}
+
+/// Whether `fd` is ready for `events` within `timeout_ms`, where -1 is no limit.
+fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
+    let mut wanted = libc::pollfd {
+        fd,
+        events,
+        revents: 0,
+    };
+    // SAFETY: the pointer is to one `pollfd`.
+    unsafe { libc::poll(&mut wanted, 1, timeout_ms) > 0 }
+}
+
+fn one_line(path: &Path) -> String {
+    path.to_string_lossy().escape_debug().to_string()
 }
 
 fn complain(message: impl Display) {

@@ -2,7 +2,7 @@
 //! `process_workers [ADDR]`. A worker greets its client, and then echoes.
 //!
 //! On SIGINT or SIGTERM it stops listening, and the workers give their clients two
-//! seconds to finish. A second signal kills the workers.
+//! seconds to finish. A worker that is late is killed, as all are on a second signal.
 
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::collections::VecDeque;
@@ -17,14 +17,12 @@ use std::{env, ptr, slice};
 
 use libuv_sys2::{
     sockaddr_in, sockaddr_storage, uv_accept, uv_buf_t, uv_close,
-    uv_errno_t_UV_EAGAIN as UV_EAGAIN, uv_errno_t_UV_ECANCELED as UV_ECANCELED,
-    uv_errno_t_UV_EOF as UV_EOF, uv_guess_handle, uv_handle_t,
+    uv_errno_t_UV_EAGAIN as UV_EAGAIN, uv_errno_t_UV_EOF as UV_EOF, uv_guess_handle, uv_handle_t,
     uv_handle_type_UV_NAMED_PIPE as UV_NAMED_PIPE, uv_handle_type_UV_PROCESS as UV_PROCESS,
     uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_handle_type_UV_TCP as UV_TCP,
     uv_handle_type_UV_TIMER as UV_TIMER, uv_ip4_addr, uv_ip6_addr, uv_is_active, uv_is_closing,
     uv_listen, uv_loop_close, uv_loop_init, uv_loop_t, uv_pipe_init, uv_pipe_open,
-    uv_pipe_pending_count, uv_pipe_pending_type, uv_pipe_t,
-    uv_process_flags_UV_PROCESS_DETACHED as UV_PROCESS_DETACHED, uv_process_kill,
+    uv_pipe_pending_count, uv_pipe_pending_type, uv_pipe_t, uv_process_flags, uv_process_kill,
     uv_process_options_t, uv_process_t, uv_read_start, uv_read_stop, uv_run,
     uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown, uv_shutdown_t, uv_signal_init,
     uv_signal_start, uv_signal_t, uv_spawn, uv_stdio_container_t, uv_stdio_flags,
@@ -37,6 +35,8 @@ use libuv_sys2::{
 
 const BUFFER_BYTES: usize = 64 * 1024;
 const DRAIN_MS: u64 = 2000;
+/// How much longer than that the parent waits for a worker.
+const GRACE_MS: u64 = 1000;
 const WORKERS: usize = 2;
 
 /// The parent's state. Its loop's `data` points to it.
@@ -46,6 +46,7 @@ struct Parent {
     listener: Cell<Option<*mut uv_tcp_t>>,
     /// The open pipes to the workers, with the next to be used in front.
     channels: RefCell<VecDeque<*mut uv_pipe_t>>,
+    signalled: Cell<bool>,
     failed: Cell<bool>,
 }
 
@@ -68,6 +69,11 @@ fn main() -> ExitCode {
         let _ = writeln!(io::stderr(), "{usage}");
         return ExitCode::from(2);
     };
+    for number in [libc::SIGCHLD, libc::SIGINT, libc::SIGTERM] {
+        unblock(number);
+    }
+    // Wait for room for the first line now, while a signal can still end us.
+    is_ready(1, libc::POLLOUT, -1);
     let parent = Parent::default();
     match serve(&parent, address) {
         Ok(()) => ExitCode::from(u8::from(parent.failed.get())),
@@ -94,7 +100,7 @@ fn serve(parent: &Parent, address: SocketAddr) -> io::Result<()> {
         }
         uv_run(event_loop, UV_RUN_DEFAULT);
 
-        // Every worker has exited, and only the signal handles are left.
+        // Every worker has exited, and only unreferenced handles are left.
         uv_walk(event_loop, Some(on_walk), ptr::null_mut());
         uv_run(event_loop, UV_RUN_DEFAULT);
         assert_eq!(uv_loop_close(event_loop), 0);
@@ -135,7 +141,7 @@ unsafe fn start(
             let channel = Box::into_raw(Box::new(zeroed::<uv_pipe_t>()));
             assert_eq!(uv_pipe_init(event_loop, channel, 1), 0);
             let stdin = piped(channel, UV_READABLE_PIPE | UV_WRITABLE_PIPE);
-            spawn(event_loop, &command, [stdin, inherit(1), inherit(2)])?;
+            spawn(event_loop, &command, [stdin, inherit(1), inherit(2)], 0)?;
             parent.channels.borrow_mut().push_back(channel);
         }
     }
@@ -147,7 +153,7 @@ unsafe fn start(
 // ANCHOR: on_connection
 unsafe extern "C" fn on_connection(listener: *mut uv_stream_t, status: c_int) {
     if status < 0 {
-        return complain(uv_error(status));
+        return warn(uv_error(status));
     }
     // SAFETY: the `Parent` outlives the loop, and its channels are open while it
     // listens. The new handle stays at its heap address until `on_close`.
@@ -183,8 +189,8 @@ unsafe fn pass(channel: *mut uv_stream_t, client: *mut uv_stream_t) -> c_int {
 }
 
 unsafe extern "C" fn on_passed(request: *mut uv_write_t, status: c_int) {
-    if status < 0 && status != UV_ECANCELED {
-        complain(format!("cannot pass a connection: {}", uv_error(status)));
+    if status < 0 {
+        warn(format!("cannot pass a connection: {}", uv_error(status)));
     }
     // SAFETY: the box came from `pass`, and nothing else closes the client.
     unsafe {
@@ -195,17 +201,32 @@ unsafe extern "C" fn on_passed(request: *mut uv_write_t, status: c_int) {
 // ANCHOR_END: pass
 
 // ANCHOR: stop
-/// Stops listening and closes the channels, which tells the workers to finish.
+/// Stops listening and ends the channels, which tells the workers to finish.
 fn stop(parent: &Parent) {
-    // SAFETY: the `Parent` holds each handle only while it is open.
+    let Some(listener) = parent.listener.take() else {
+        return;
+    };
+    // SAFETY: the `Parent` holds each handle only while it is open. The timer
+    // stays at its heap address until `on_close` frees it.
     unsafe {
-        if let Some(listener) = parent.listener.take() {
-            close(listener.cast());
-        }
+        close(listener.cast());
         for channel in parent.channels.take() {
-            close(channel.cast());
+            if finish(channel.cast()).is_err() {
+                close(channel.cast());
+            }
         }
+        let deadline = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
+        assert_eq!(uv_timer_init((*listener).loop_, deadline), 0);
+        let limit_ms = DRAIN_MS + GRACE_MS;
+        assert_eq!(uv_timer_start(deadline, Some(on_late), limit_ms, 0), 0);
+        uv_unref(deadline.cast());
     }
+}
+// ANCHOR_END: stop
+
+unsafe extern "C" fn on_late(timer: *mut uv_timer_t) {
+    // SAFETY: a handle's loop outlives it.
+    unsafe { uv_walk((*timer).loop_, Some(kill_worker), ptr::null_mut()) };
 }
 
 unsafe extern "C" fn on_exit(process: *mut uv_process_t, status: i64, signal: c_int) {
@@ -214,21 +235,25 @@ unsafe extern "C" fn on_exit(process: *mut uv_process_t, status: i64, signal: c_
         close(process.cast());
         &*(*(*process).loop_).data.cast::<Parent>()
     };
-    if (status, signal) != (0, 0) || parent.listener.get().is_some() {
-        complain(format!("a worker ended: status {status}, signal {signal}"));
+    let as_asked = match signal {
+        0 => status == 0 && parent.listener.get().is_none(),
+        // These kill only a worker that is still starting, and so has no clients.
+        _ => matches!(signal, libc::SIGINT | libc::SIGTERM),
+    };
+    if !as_asked {
+        warn(format!("a worker ended: status {status}, signal {signal}"));
         parent.failed.set(true);
-        stop(parent);
     }
+    stop(parent);
 }
-// ANCHOR_END: stop
 
 unsafe extern "C" fn on_signal(signal: *mut uv_signal_t, _: c_int) {
     // SAFETY: the `Parent` outlives the loop, and the loop its handles.
     unsafe {
         let parent = &*(*(*signal).loop_).data.cast::<Parent>();
-        match parent.listener.get() {
-            Some(_) => stop(parent),
-            None => uv_walk((*signal).loop_, Some(kill_worker), ptr::null_mut()),
+        match parent.signalled.replace(true) {
+            false => stop(parent),
+            true => uv_walk((*signal).loop_, Some(kill_worker), ptr::null_mut()),
         }
     }
 }
@@ -242,7 +267,16 @@ unsafe extern "C" fn kill_worker(handle: *mut uv_handle_t, _: *mut c_void) {
     }
 }
 
+/// Leaves it to the parent to answer a signal that is sent to the whole service.
+fn ignore_ending_signals() {
+    for number in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
+        // SAFETY: ignoring a signal installs no handler.
+        unsafe { libc::signal(number, libc::SIG_IGN) };
+    }
+}
+
 fn worker_main(name: impl Display) -> ExitCode {
+    ignore_ending_signals();
     let worker = Worker {
         buffer: UnsafeCell::new([0; BUFFER_BYTES]),
         greeting: format!("worker {name}\n"),
@@ -483,7 +517,7 @@ fn to_sockaddr(address: SocketAddr) -> io::Result<sockaddr_storage> {
     }
 }
 
-/// Starts `command`, which must not be empty. On failure, closes the pipes and the process handle.
+/// Starts `command`, which must not be empty. On failure, disposes of the pipes and the process handle.
 ///
 /// # Safety
 /// The loop is initialised, and the pipes in `stdio` are new.
@@ -491,6 +525,7 @@ unsafe fn spawn(
     event_loop: *mut uv_loop_t,
     command: &[CString],
     mut stdio: [uv_stdio_container_t; 3],
+    flags: uv_process_flags,
 ) -> io::Result<*mut uv_process_t> {
     let mut args: Vec<_> = command.iter().map(|word| word.as_ptr()).collect();
     args.push(ptr::null());
@@ -503,7 +538,7 @@ unsafe fn spawn(
         options.stdio = stdio.as_mut_ptr();
         options.stdio_count = 3;
         options.exit_cb = Some(on_exit);
-        options.flags = UV_PROCESS_DETACHED; // Ctrl-C reaches only the parent
+        options.flags = flags as _;
 
         let process = Box::into_raw(Box::new(zeroed::<uv_process_t>()));
         let status = uv_spawn(event_loop, process, &options);
@@ -511,10 +546,27 @@ unsafe fn spawn(
             for slot in stdio.iter().filter(|slot| slot.flags & UV_CREATE_PIPE != 0) {
                 uv_close(slot.data.stream.cast(), Some(on_close));
             }
-            // Last, so that libuv unlinks it while its neighbours still exist.
-            uv_close(process.cast(), Some(on_close));
+            discard(process.cast());
         }
         check(status).map(|()| process)
+    }
+}
+
+/// # Safety
+/// `uv_spawn` has just failed on `process`, and started no child.
+unsafe fn discard(process: *mut uv_handle_t) {
+    unsafe extern "C" fn close_if_found(handle: *mut uv_handle_t, wanted: *mut c_void) {
+        if handle == wanted.cast() {
+            // SAFETY: the handle is in the loop's list, and is not closing.
+            unsafe { uv_close(handle, Some(on_close)) };
+        }
+    }
+    // SAFETY: libuv keeps no pointer to an inactive handle that is not in its list.
+    unsafe {
+        uv_walk((*process).loop_, Some(close_if_found), process.cast());
+        if uv_is_closing(process) == 0 {
+            on_close(process); // 1.53 has unlinked it, and a close would do so again
+        }
     }
 }
 
@@ -563,6 +615,35 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
             UV_TIMER => drop(Box::from_raw(handle.cast::<uv_timer_t>())),
             other => unreachable!("this program makes no handle of type {other}"),
         }
+    }
+}
+
+/// A signal mask is inherited, and libuv never hears a signal that is blocked.
+fn unblock(number: c_int) {
+    // SAFETY: zeroed bytes are a valid `sigset_t`.
+    unsafe {
+        let mut set = zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, number);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
+    }
+}
+
+/// Whether `fd` is ready for `events` within `timeout_ms`, where -1 is no limit.
+fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
+    let mut wanted = libc::pollfd {
+        fd,
+        events,
+        revents: 0,
+    };
+    // SAFETY: the pointer is to one `pollfd`.
+    unsafe { libc::poll(&mut wanted, 1, timeout_ms) > 0 }
+}
+
+/// Drops the message if standard error is full, since a blocked loop hears no signal.
+fn warn(message: impl Display) {
+    if is_ready(2, libc::POLLOUT, 0) {
+        complain(message);
     }
 }
 
