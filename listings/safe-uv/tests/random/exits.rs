@@ -93,6 +93,8 @@ pub fn play(seed: u64) {
             event_loop.queue_work(for_ever, |_, ()| {}).unwrap();
         }
         (0..below(8)).for_each(|_| arrange(event_loop, below(KINDS as usize) as u64, || {}));
+        // A check watcher does not wake the loop.
+        keep(Idle::new(event_loop).unwrap(), |h| h.start(|_, h| h.stop()));
         arrange(event_loop, seed % KINDS, || process::exit(STATUS));
         event_loop.run().unwrap();
     });
