@@ -8,7 +8,6 @@ use libuv_sys2::{
     uv_timer_t,
 };
 
-// ANCHOR: main
 fn main() {
     // SAFETY: zero is a valid value for libuv's structs. Each stays at its heap
     // address until libuv is done with it.
@@ -28,9 +27,8 @@ fn main() {
         println!("loop: freed");
     }
 }
-// ANCHOR_END: main
 
-// ANCHOR: callbacks
+// ANCHOR: request
 unsafe extern "C" fn on_timer(timer: *mut uv_timer_t) {
     println!("handle: fired");
     // SAFETY: the timer is open, and the request lives until `on_stat` frees it.
@@ -53,10 +51,10 @@ unsafe extern "C" fn on_stat(request: *mut uv_fs_t) {
     }
     println!("request: freed");
 }
+// ANCHOR_END: request
 
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
     drop(unsafe { Box::from_raw(handle.cast::<uv_timer_t>()) });
     println!("handle: freed");
 }
-// ANCHOR_END: callbacks

@@ -1,5 +1,6 @@
 //! Prints libuv's version, waits for a timer, and cleans up.
 
+// ANCHOR: imports
 use std::ffi::CStr;
 use std::mem::zeroed;
 
@@ -8,12 +9,14 @@ use libuv_sys2::{
     uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_timer_init, uv_timer_start, uv_timer_t,
     uv_version_string,
 };
+// ANCHOR_END: imports
 
 fn main() {
     // SAFETY: libuv returns a C string that lasts as long as the program.
     let version = unsafe { CStr::from_ptr(uv_version_string()) };
     println!("libuv {}", version.to_string_lossy());
 
+    // ANCHOR: main
     // SAFETY: the loop and the timer stay at their heap addresses until closed.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
@@ -28,8 +31,10 @@ fn main() {
         assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));
     }
+    // ANCHOR_END: main
 }
 
+// ANCHOR: callbacks
 unsafe extern "C" fn on_timer(timer: *mut uv_timer_t) {
     println!("hello from a timer");
     // SAFETY: the timer fires once, so it is closed once.
@@ -40,3 +45,4 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
     drop(unsafe { Box::from_raw(handle.cast::<uv_timer_t>()) });
 }
+// ANCHOR_END: callbacks
