@@ -39,7 +39,11 @@ fn arrange(l: &Loop, kind: u64, hit: impl Fn() + Copy + Send + 'static) {
         }),
         1 => keep(Idle::new(l).unwrap(), |h| h.start(move |_, _| hit())),
         2 => keep(Prepare::new(l).unwrap(), |h| h.start(move |_, _| hit())),
-        3 => keep(Check::new(l).unwrap(), |h| h.start(move |_, _| hit())),
+        3 => {
+            keep(Check::new(l).unwrap(), |h| h.start(move |_, _| hit()));
+            // A check watcher does not wake the loop, but the end of a job does.
+            l.queue_work(|| {}, |_, ()| {}).unwrap();
+        }
         4 => {
             keep(Signal::new(l).unwrap(), |h| {
                 h.start(libc::SIGURG, move |_, _| hit())
@@ -93,8 +97,6 @@ pub fn play(seed: u64) {
             event_loop.queue_work(for_ever, |_, ()| {}).unwrap();
         }
         (0..below(8)).for_each(|_| arrange(event_loop, below(KINDS as usize) as u64, || {}));
-        // A check watcher does not wake the loop.
-        keep(Idle::new(event_loop).unwrap(), |h| h.start(|_, h| h.stop()));
         arrange(event_loop, seed % KINDS, || process::exit(STATUS));
         event_loop.run().unwrap();
     });
