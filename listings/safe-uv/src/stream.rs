@@ -1,4 +1,3 @@
-use std::cell::Cell;
 use std::ffi::c_int;
 use std::net::SocketAddr;
 use std::{io, ptr};
@@ -15,7 +14,7 @@ use crate::Loop;
 use crate::address::address_of;
 use crate::callback::Slot;
 use crate::error::check;
-use crate::handle::{Handle, State, close_if_open, common_methods};
+use crate::handle::{Handle, close_if_open, common_methods};
 use crate::request::Request;
 
 /// Over 64 KiB, so that a message of that size does not cost a second, empty read.
@@ -24,18 +23,6 @@ use crate::request::Request;
 const READ_BUFFER: usize = 96 * 1024;
 
 type OnRead = dyn FnMut(&Loop, &TcpStream, io::Result<&mut Vec<u8>>);
-
-struct Reading {
-    callback: Slot<OnRead>,
-    /// Set when reading starts, until libuv has next reported an end without reading it.
-    restarted: Cell<bool>,
-}
-
-impl State for Reading {
-    fn release(&self) {
-        self.callback.release();
-    }
-}
 
 /// A TCP connection.
 ///
@@ -48,7 +35,7 @@ impl State for Reading {
 /// Writing to a peer that has gone raises `SIGPIPE`. A Rust program ignores
 /// that signal and sees an error, but a host in another language may not.
 #[must_use = "dropping a handle closes it"]
-pub struct TcpStream(Handle<uv_tcp_t, Reading>);
+pub struct TcpStream(Handle<uv_tcp_t, Slot<OnRead>>);
 
 common_methods!(TcpStream);
 
@@ -97,7 +84,7 @@ impl TcpStream {
         callback: impl FnMut(&Loop, &Self, io::Result<&mut Vec<u8>>) + 'static,
     ) -> io::Result<()> {
         self.resume_reading()?;
-        self.0.state().callback.set(Box::new(callback));
+        self.0.state().set(Box::new(callback));
         Ok(())
     }
 
@@ -118,7 +105,7 @@ impl TcpStream {
         // SAFETY: the stream is open.
         match unsafe { uv_read_start(self.raw()?, Some(on_alloc), Some(on_read)) } {
             UV_EALREADY => Ok(()),
-            status => check(status).map(|()| self.0.state().restarted.set(true)),
+            status => check(status),
         }
     }
 
@@ -215,26 +202,11 @@ impl TcpStream {
         unsafe { address_of(self.0.open()?, uv_tcp_getpeername) }
     }
 
-    /// A hang-up that the poll collected before reading started makes libuv report the
-    /// end without a read, while bytes may be waiting. This doubts one such end for each
-    /// start, since a real one can look the same. Returns whether reading goes on.
-    #[cold]
-    fn read_once_more(&self) -> bool {
-        let restarted = &self.0.state().restarted;
-        let goes_on = restarted.get() && self.resume_reading().is_ok();
-        restarted.set(false);
-        goes_on
-    }
-
     /// # Safety
     /// The loop is open and is not being dropped.
     pub(crate) unsafe fn unconnected(event_loop: *mut uv_loop_t) -> io::Result<Self> {
-        let state = Reading {
-            callback: Slot::empty(),
-            restarted: Cell::new(false),
-        };
         // SAFETY: this is TCP's init function, and the caller vouches for the loop.
-        unsafe { Handle::new(event_loop, state, |l, raw| uv_tcp_init(l, raw)) }.map(Self)
+        unsafe { Handle::new(event_loop, Slot::empty(), |l, raw| uv_tcp_init(l, raw)) }.map(Self)
     }
 
     #[inline]
@@ -291,7 +263,9 @@ unsafe extern "C" fn on_read(stream: *mut uv_stream_t, count: isize, lent: *cons
         if status == UV_EOF {
             // SAFETY: libuv always passes a `uv_buf_t`, though it may hold no buffer.
             let has_not_read = unsafe { (*lent).base.is_null() };
-            if has_not_read && this.read_once_more() {
+            // On Unix, a hang-up that was collected before reading started gives an
+            // end without a read, while bytes may be waiting. Only a read can tell.
+            if cfg!(unix) && has_not_read && this.resume_reading().is_ok() {
                 return;
             }
             status = 0;
@@ -301,7 +275,7 @@ unsafe extern "C" fn on_read(stream: *mut uv_stream_t, count: isize, lent: *cons
         let mut bytes = event_loop.inner().read_buffer.take();
         // SAFETY: a positive count is how much libuv has written into the buffer.
         unsafe { bytes.set_len(count.max(0) as usize) };
-        this.0.state().callback.call(event_loop, |f| {
+        this.0.state().call(event_loop, |f| {
             f(event_loop, this, check(status).map(|()| &mut bytes))
         });
         event_loop.inner().read_buffer.set(bytes);

@@ -47,6 +47,7 @@ testkit::scenarios![
     tcp::a_failed_connect_leaves_nothing_waiting,
     tcp::reading_after_the_end_finds_the_end_again,
     tcp::a_hang_up_seen_before_reading_starts_loses_no_bytes,
+    tcp::a_hang_up_seen_in_several_batches_loses_no_bytes,
     tcp::a_reset_is_an_error,
     tcp::resuming_in_the_last_callback_repeats_the_end_but_not_an_error,
     tcp::a_connection_waits_until_it_is_accepted,

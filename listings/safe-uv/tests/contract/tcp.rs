@@ -165,7 +165,24 @@ pub fn reading_after_the_end_finds_the_end_again() {
 /// The poll after the connects collects the first stream's byte and the second's
 /// hang-up, and the first's callback starts to read the second.
 pub fn a_hang_up_seen_before_reading_starts_loses_no_bytes() {
+    hang_up_among(0);
+}
+
+/// After a full batch of 1,024 events libuv polls again, and sees the same hang-up.
+pub fn a_hang_up_seen_in_several_batches_loses_no_bytes() {
+    if !testkit::valgrind::enabled() {
+        testkit::server::crowd::set_descriptor_limit(0, 4096);
+        hang_up_among(1100);
+    }
+}
+
+fn hang_up_among(others: usize) {
     let (event_loop, log) = (Loop::new().unwrap(), Log::default());
+    let quiet = Log::default();
+    let mut others: Vec<_> = (0..others)
+        .map(|_| connecting(&event_loop, &quiet))
+        .collect();
+    event_loop.run().unwrap();
     let (first, mut first_peer) = connecting(&event_loop, &log);
     let (second, mut second_peer) = connecting(&event_loop, &log);
     let check = Check::new(&event_loop).unwrap();
@@ -185,6 +202,12 @@ pub fn a_hang_up_seen_before_reading_starts_loses_no_bytes() {
         record_reads(&second, &seen);
     });
     started.unwrap();
+    for (other, peer) in &mut others {
+        peer.write_all(b"1").unwrap();
+        other
+            .start_reading(|_, other, _| other.stop_reading())
+            .unwrap();
+    }
     event_loop.run().unwrap();
     log.expect(&["read 5", "read 0"]);
 }

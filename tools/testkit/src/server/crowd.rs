@@ -98,7 +98,7 @@ fn allow_all_descriptors() {
 }
 
 /// Sets the soft limit of process `pid`, or of this one for 0, as near to `count` as is allowed.
-fn set_descriptor_limit(pid: i32, count: libc::rlim_t) {
+pub fn set_descriptor_limit(pid: i32, count: libc::rlim_t) {
     let mut limit = libc::rlimit {
         rlim_cur: 0,
         rlim_max: 0,
