@@ -217,7 +217,7 @@ unsafe fn leaves_room(socket: *mut uv_tcp_t, loops: usize) -> bool {
 }
 
 // ANCHOR: listen
-/// Listens on `address`, and returns it with the port that the system chose.
+/// Listens on a shared `address`, and returns it with the port that the system chose.
 ///
 /// # Safety
 /// `listener` is initialised and not closing.

@@ -53,7 +53,7 @@ struct Message {
     bytes: Vec<u8>,
 }
 
-/// Writes `length` zeros, and reports what `uv_write` did.
+/// Writes `length` zeros, and reports on `uv_write` and the queue.
 ///
 /// # Safety
 /// `stream` is a connection that has not been freed.

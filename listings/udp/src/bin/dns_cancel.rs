@@ -88,12 +88,12 @@ fn main() {
     }
 }
 
-fn name(code: c_int) -> String {
-    if code >= 0 {
-        return code.to_string();
+fn name(status: c_int) -> String {
+    if status >= 0 {
+        return status.to_string();
     }
-    let mut text = [0; 64];
+    let mut text = [0; 32];
     // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_err_name_r(code, text.as_mut_ptr(), text.len())) };
+    let text = unsafe { CStr::from_ptr(uv_err_name_r(status, text.as_mut_ptr(), text.len())) };
     text.to_string_lossy().into_owned()
 }

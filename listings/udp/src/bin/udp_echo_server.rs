@@ -88,7 +88,7 @@ fn serve(address: SocketAddr) -> io::Result<()> {
     }
 }
 
-/// Watches for signals, listens, and says where.
+/// Watches for signals, starts to receive, and says where.
 ///
 /// # Safety
 /// The loop is initialised, and its `data` points to a `Server`.
