@@ -2,9 +2,11 @@
 
 use std::ffi::OsStr;
 use std::io::Write;
-use std::os::unix::{ffi::OsStrExt, fs::symlink};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -181,27 +183,115 @@ fn saves_during_a_run_give_one_more_run_after_it() {
 }
 
 #[test]
-fn a_signal_is_passed_on_and_a_second_one_kills() {
+fn a_directory_that_goes_away_is_waited_for() {
     let folder = folder();
-    let script = "trap 'echo refused' TERM; echo ready; while :; do read -t 0.05; done";
+    let docs = folder.path().join("docs");
+    let script = "cat docs/notes 2>/dev/null";
     let mut runner = start(folder.path(), &["docs/notes".as_ref()], script);
-    assert_eq!(runner.read_line(), "ready");
-    runner.signal(libc::SIGTERM);
-    assert_eq!(runner.read_line(), "refused");
-    runner.signal(libc::SIGTERM);
-    assert_eq!(runner.wait().success(), "-- killed by signal 9\n");
+    expect_run(&mut runner, "first");
+    at_once(&runner, || fs::remove_dir_all(&docs).unwrap());
+    assert_eq!(runner.read_line(), "-- exited with status 1");
+    fs::create_dir(&docs).unwrap();
+    for line in ["second", "third"] {
+        rename_over(&docs.join("notes"), &format!("{line}\n"));
+        expect_run(&mut runner, line);
+    }
+    finish_with_no_more_runs(runner);
 }
 
 #[test]
-fn a_directory_that_stays_away_is_an_error() {
+fn replacing_a_directory_further_up_is_noticed() {
+    let (old, new, root) = (folder(), folder(), tempdir().unwrap());
+    let link = root.path().join("current");
+    symlink(old.path(), &link).unwrap();
+    let file = "current/docs/notes";
+    let mut runner = start(root.path(), &[file.as_ref()], &format!("cat {file}"));
+    expect_run(&mut runner, "first");
+    fs::write(new.path().join("docs/notes"), "second\n").unwrap();
+    symlink(new.path(), root.path().join("next")).unwrap();
+    fs::rename(root.path().join("next"), link).unwrap();
+    expect_run(&mut runner, "second");
+    finish_with_no_more_runs(runner);
+}
+
+#[test]
+fn a_save_whose_events_were_dropped_still_runs() {
+    let limit = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap();
     let folder = folder();
-    let mut runner = start(folder.path(), &["docs/notes".as_ref()], "cat docs/notes");
+    let docs = folder.path().join("docs");
+    let mut runner = start(&docs, &["notes".as_ref()], "cat notes");
     expect_run(&mut runner, "first");
     at_once(&runner, || {
-        fs::remove_dir_all(folder.path().join("docs")).unwrap();
+        // Two files in turn, because the kernel merges equal events that follow each other.
+        let neighbours = ["a", "b"].map(|name| fs::File::create(docs.join(name)).unwrap());
+        for mut file in neighbours
+            .iter()
+            .cycle()
+            .take(limit.trim().parse().unwrap())
+        {
+            file.write_all(b"x").unwrap();
+        }
+        fs::write(docs.join("notes"), "second\n").unwrap();
     });
-    assert_eq!(
-        runner.wait().failure(1),
-        "watch_run: cannot watch \"docs/notes\": no such file or directory\n"
-    );
+    expect_run(&mut runner, "second");
+    finish_with_no_more_runs(runner);
+}
+
+#[test]
+fn a_file_that_is_never_quiet_still_runs() {
+    let folder = folder();
+    let docs = folder.path().join("docs");
+    let mut runner = start(&docs, &["notes".as_ref()], "echo ran");
+    expect_run(&mut runner, "ran");
+    let (ran, began) = (AtomicBool::new(false), Instant::now());
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            while !ran.load(SeqCst) {
+                assert!(
+                    began.elapsed() < time_limit() / 2,
+                    "no run while it changed"
+                );
+                fs::write(docs.join("notes"), "again\n").unwrap();
+                thread::sleep(Duration::from_millis(5));
+            }
+        });
+        expect_run(&mut runner, "ran");
+        ran.store(true, SeqCst);
+    });
+}
+
+#[test]
+fn a_program_that_is_missing_or_being_written_runs_when_it_can() {
+    let folder = folder();
+    let app = folder.path().join("app");
+    let install = || {
+        let mut copy = Command::new("cp");
+        assert!(copy.arg("/bin/true").arg(&app).status().unwrap().success());
+    };
+    install();
+    // Valgrind cannot report a failed `posix_spawn`. The shell puts both outputs on one pipe.
+    let mut runner = Command::new("sh")
+        .args([
+            "-c",
+            "exec \"$0\" app -- ./app 2>&1",
+            env!("CARGO_BIN_EXE_watch_run"),
+        ])
+        .current_dir(folder.path())
+        .stdout(Stdio::piped())
+        .start();
+    assert_eq!(runner.read_line(), DONE);
+
+    fs::remove_file(&app).unwrap();
+    let missing = "watch_run: cannot run \"./app\": no such file or directory";
+    assert_eq!(runner.read_line(), missing);
+    at_once(&runner, install);
+    assert_eq!(runner.read_line(), DONE);
+
+    let mut writer = fs::File::options().append(true).open(&app).unwrap();
+    writer.write_all(b"\0").unwrap();
+    let busy = "watch_run: cannot run \"./app\": text file is busy";
+    assert_eq!(runner.read_line(), busy);
+    drop(writer);
+    let next = std::iter::repeat_with(|| runner.read_line()).find(|line| line != busy);
+    assert_eq!(next.unwrap(), DONE);
 }

@@ -1,6 +1,7 @@
 //! Counts the bytes in each file, one file at a time: `signal_drain FILE...`.
 //!
-//! After one SIGINT or SIGTERM it finishes the file in hand. A second ends it at once.
+//! After one SIGINT or SIGTERM it finishes the file in hand, if that takes under
+//! five seconds. A second signal ends it at once.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -8,15 +9,23 @@ use std::ffi::{CStr, c_int, c_void};
 use std::fs::File;
 use std::io::{self, Write};
 use std::mem::zeroed;
+use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::OnceLock;
+use std::time::Instant;
 use std::{env, ptr};
 
 use libuv_sys2::{
-    uv_close, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_queue_work, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start_oneshot,
-    uv_signal_stop, uv_signal_t, uv_strerror_r, uv_unref, uv_walk, uv_work_t,
+    uv_close, uv_handle_t, uv_handle_type_UV_SIGNAL as UV_SIGNAL,
+    uv_handle_type_UV_TIMER as UV_TIMER, uv_loop_close, uv_loop_init, uv_loop_t, uv_queue_work,
+    uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start_oneshot,
+    uv_signal_stop, uv_signal_t, uv_strerror_r, uv_timer_init, uv_timer_start, uv_timer_t,
+    uv_unref, uv_walk, uv_work_t,
 };
+
+/// How long a drain waits for the file in hand.
+const DRAIN_MS: u64 = 5000;
 
 /// The loop's `data` points to this.
 #[derive(Default)]
@@ -42,7 +51,8 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     }
     if let Err(error) = run(&batch) {
-        fail(&batch, &error.to_string());
+        let _ = writeln!(io::stderr(), "signal_drain: {error}");
+        return ExitCode::FAILURE;
     }
     match batch.interrupted_by.get() {
         Some(number) => ExitCode::from(128 + number as u8),
@@ -65,6 +75,7 @@ fn run(batch: &Batch) -> io::Result<()> {
             let signal = Box::into_raw(Box::new(zeroed::<uv_signal_t>()));
             assert_eq!(uv_signal_init(event_loop, signal), 0);
             assert_eq!(uv_signal_start_oneshot(signal, Some(on_signal), number), 0);
+            unblock(number);
             uv_unref(signal.cast());
             batch.signals.borrow_mut().push(signal);
         }
@@ -91,7 +102,9 @@ unsafe extern "C" fn on_signal(signal: *mut uv_signal_t, number: c_int) {
     batch.interrupted_by.set(Some(number));
     let skipped = batch.waiting.take().len();
     let message = format!("finishing this file, skipping {skipped}; signal again to quit now");
-    let _ = writeln!(io::stderr(), "signal_drain: {message}");
+    complain(&message);
+    // SAFETY: a handle's loop outlives it, and `run` closes the timer.
+    unsafe { start_deadline((*signal).loop_) };
 }
 // ANCHOR_END: on_signal
 
@@ -101,7 +114,7 @@ unsafe fn start_next(event_loop: *mut uv_loop_t, batch: &Batch) {
     let Some(path) = batch.waiting.borrow_mut().pop_front() else {
         return;
     };
-    if !print(batch, &format!("reading {}", path.display())) {
+    if !print(batch, &format!("reading {path:?}")) {
         return;
     }
     // SAFETY: both boxes live until `on_counted`, and a `Job` is `Send`.
@@ -127,8 +140,8 @@ unsafe extern "C" fn on_counted(request: *mut uv_work_t, _: c_int) {
         let job = Box::from_raw((*request).data.cast::<Job>());
         drop(Box::from_raw(request));
         match job.bytes {
-            Ok(bytes) => _ = print(batch, &format!("{}: {bytes} bytes", job.path.display())),
-            Err(error) => fail(batch, &format!("{}: {error}", job.path.display())),
+            Ok(bytes) => _ = print(batch, &format!("{:?}: {bytes} bytes", job.path)),
+            Err(error) => fail(batch, &format!("{:?}: {error}", job.path)),
         }
         start_next(event_loop, batch);
     }
@@ -136,7 +149,7 @@ unsafe extern "C" fn on_counted(request: *mut uv_work_t, _: c_int) {
 
 /// Prints a line. If that fails, gives up the files that are left and returns false.
 fn print(batch: &Batch, line: &str) -> bool {
-    let result = writeln!(io::stdout(), "{line}");
+    let result = write_line(io::stdout(), line);
     if let Err(error) = &result {
         fail(batch, &format!("standard output: {error}"));
         batch.waiting.borrow_mut().clear();
@@ -146,7 +159,31 @@ fn print(batch: &Batch, line: &str) -> bool {
 
 fn fail(batch: &Batch, message: &str) {
     batch.failed.set(true);
-    let _ = writeln!(io::stderr(), "signal_drain: {message}");
+    complain(message);
+}
+
+fn complain(message: &str) {
+    let _ = write_line(io::stderr(), &format!("signal_drain: {message}"));
+}
+
+/// Calls `on_deadline` if other work keeps the loop alive for `DRAIN_MS`.
+///
+/// # Safety
+/// The loop is initialised, and `on_walk` will close its handles.
+unsafe fn start_deadline(event_loop: *mut uv_loop_t) {
+    // SAFETY: the timer stays at its heap address until `on_close` frees it.
+    unsafe {
+        let timer = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
+        assert_eq!(uv_timer_init(event_loop, timer), 0);
+        assert_eq!(uv_timer_start(timer, Some(on_deadline), DRAIN_MS, 0), 0);
+        uv_unref(timer.cast());
+    }
+}
+
+unsafe extern "C" fn on_deadline(_: *mut uv_timer_t) {
+    complain("gave up waiting for a file");
+    // SAFETY: `_exit` takes no pointers. Unlike `exit`, it does not wait for the pool.
+    unsafe { libc::_exit(1) };
 }
 
 unsafe extern "C" fn on_walk(handle: *mut uv_handle_t, _: *mut c_void) {
@@ -155,8 +192,66 @@ unsafe extern "C" fn on_walk(handle: *mut uv_handle_t, _: *mut c_void) {
 }
 
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
-    // SAFETY: every handle here is a boxed `uv_signal_t`, and libuv is done with it.
-    drop(unsafe { Box::from_raw(handle.cast::<uv_signal_t>()) });
+    // SAFETY: `type_` tells which `Box` it came from, and libuv is done with it.
+    unsafe {
+        match (*handle).type_ {
+            UV_SIGNAL => drop(Box::from_raw(handle.cast::<uv_signal_t>())),
+            UV_TIMER => drop(Box::from_raw(handle.cast::<uv_timer_t>())),
+            other => unreachable!("this program makes no handle of type {other}"),
+        }
+    }
+}
+
+/// Writes a line. A slow reader is waited for, until a second after SIGINT or SIGTERM.
+fn write_line(mut output: impl Write + AsRawFd, line: &str) -> io::Result<()> {
+    static SIGNALLED: OnceLock<Instant> = OnceLock::new();
+    // A one-shot watcher's signal gets its default action back as it arrives.
+    let came = |number| disposition(number).sa_sigaction == libc::SIG_DFL;
+    for piece in format!("{line}\n").as_bytes().chunks(libc::PIPE_BUF) {
+        let mut wait_ms = 0;
+        while !is_ready(output.as_raw_fd(), libc::POLLOUT, wait_ms) {
+            let stopping = came(libc::SIGINT) || came(libc::SIGTERM);
+            if stopping && SIGNALLED.get_or_init(Instant::now).elapsed().as_secs() >= 1 {
+                // SAFETY: `_exit` takes no pointers.
+                unsafe { libc::_exit(1) };
+            }
+            wait_ms = 100;
+        }
+        output.write_all(piece)?;
+        output.flush()?;
+    }
+    Ok(())
+}
+
+/// Whether `fd` is ready for `events` within `timeout_ms`, where -1 is no limit.
+fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
+    let mut wanted = libc::pollfd {
+        fd,
+        events,
+        revents: 0,
+    };
+    // SAFETY: the pointer is to one `pollfd`.
+    unsafe { libc::poll(&mut wanted, 1, timeout_ms) > 0 }
+}
+
+fn disposition(number: c_int) -> libc::sigaction {
+    // SAFETY: with no new action, `sigaction` only fills in the current one.
+    unsafe {
+        let mut action = zeroed();
+        assert_eq!(libc::sigaction(number, ptr::null(), &mut action), 0);
+        action
+    }
+}
+
+/// A signal mask is inherited, and libuv never hears a signal that is blocked.
+fn unblock(number: c_int) {
+    // SAFETY: zeroed bytes are a valid `sigset_t`.
+    unsafe {
+        let mut set = zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, number);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
+    }
 }
 
 /// Turns one of libuv's negative codes into an error.

@@ -25,6 +25,7 @@ fn main() {
             let signal = Box::into_raw(Box::new(zeroed::<uv_signal_t>()));
             assert_eq!(uv_signal_init(event_loop, signal), 0);
             assert_eq!(uv_signal_start(signal, Some(on_signal), number), 0);
+            unblock(number);
         }
         let _ = writeln!(io::stdout(), "watching");
         uv_run(event_loop, UV_RUN_DEFAULT);
@@ -60,4 +61,15 @@ unsafe extern "C" fn on_walk(handle: *mut uv_handle_t, _: *mut c_void) {
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     // SAFETY: every handle here is a boxed `uv_signal_t`, and libuv is done with it.
     drop(unsafe { Box::from_raw(handle.cast::<uv_signal_t>()) });
+}
+
+/// A signal mask is inherited, and libuv never hears a signal that is blocked.
+fn unblock(number: c_int) {
+    // SAFETY: zeroed bytes are a valid `sigset_t`.
+    unsafe {
+        let mut set = zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, number);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
+    }
 }

@@ -4,8 +4,11 @@ use std::cell::Cell;
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::io::{self, Write};
 use std::mem::zeroed;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
+use std::sync::OnceLock;
+use std::time::Instant;
 use std::{env, ptr};
 
 use libuv_sys2::{
@@ -13,8 +16,8 @@ use libuv_sys2::{
     uv_fs_event_init, uv_fs_event_start, uv_fs_event_t, uv_handle_t,
     uv_handle_type_UV_FS_EVENT as UV_FS_EVENT, uv_handle_type_UV_SIGNAL as UV_SIGNAL,
     uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start, uv_signal_t,
-    uv_stop, uv_strerror_r, uv_walk,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start_oneshot,
+    uv_signal_t, uv_stop, uv_strerror_r, uv_walk,
 };
 
 /// The loop's `data` points to this.
@@ -114,8 +117,9 @@ unsafe fn stop_on_signals(event_loop: *mut uv_loop_t) -> io::Result<()> {
         unsafe {
             let signal = Box::into_raw(Box::new(zeroed::<uv_signal_t>()));
             assert_eq!(uv_signal_init(event_loop, signal), 0);
-            check(uv_signal_start(signal, Some(on_signal), number))?;
+            check(uv_signal_start_oneshot(signal, Some(on_signal), number))?;
         }
+        unblock(number);
     }
     Ok(())
 }
@@ -126,7 +130,7 @@ unsafe extern "C" fn on_signal(signal: *mut uv_signal_t, _: c_int) {
 }
 
 fn say(line: &str) -> io::Result<()> {
-    writeln!(io::stdout(), "{line}")
+    write_line(io::stdout(), line)
         .map_err(|error| io::Error::other(format!("standard output: {error}")))
 }
 
@@ -147,6 +151,58 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
             UV_SIGNAL => drop(Box::from_raw(handle.cast::<uv_signal_t>())),
             other => unreachable!("this program makes no handle of type {other}"),
         }
+    }
+}
+
+/// Writes a line. A slow reader is waited for, until a second after SIGINT or SIGTERM.
+fn write_line(mut output: impl Write + AsRawFd, line: &str) -> io::Result<()> {
+    static SIGNALLED: OnceLock<Instant> = OnceLock::new();
+    // A one-shot watcher's signal gets its default action back as it arrives.
+    let came = |number| disposition(number).sa_sigaction == libc::SIG_DFL;
+    for piece in format!("{line}\n").as_bytes().chunks(libc::PIPE_BUF) {
+        let mut wait_ms = 0;
+        while !is_ready(output.as_raw_fd(), libc::POLLOUT, wait_ms) {
+            let stopping = came(libc::SIGINT) || came(libc::SIGTERM);
+            if stopping && SIGNALLED.get_or_init(Instant::now).elapsed().as_secs() >= 1 {
+                // SAFETY: `_exit` takes no pointers.
+                unsafe { libc::_exit(1) };
+            }
+            wait_ms = 100;
+        }
+        output.write_all(piece)?;
+        output.flush()?;
+    }
+    Ok(())
+}
+
+/// Whether `fd` is ready for `events` within `timeout_ms`, where -1 is no limit.
+fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
+    let mut wanted = libc::pollfd {
+        fd,
+        events,
+        revents: 0,
+    };
+    // SAFETY: the pointer is to one `pollfd`.
+    unsafe { libc::poll(&mut wanted, 1, timeout_ms) > 0 }
+}
+
+fn disposition(number: c_int) -> libc::sigaction {
+    // SAFETY: with no new action, `sigaction` only fills in the current one.
+    unsafe {
+        let mut action = zeroed();
+        assert_eq!(libc::sigaction(number, ptr::null(), &mut action), 0);
+        action
+    }
+}
+
+/// A signal mask is inherited, and libuv never hears a signal that is blocked.
+fn unblock(number: c_int) {
+    // SAFETY: zeroed bytes are a valid `sigset_t`.
+    unsafe {
+        let mut set = zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, number);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
     }
 }
 

@@ -1,28 +1,39 @@
 //! Runs a command, and again after each change: `watch_run FILE... -- COMMAND [ARG...]`.
 //!
-//! SIGINT or SIGTERM is passed on to a running command, and a second one kills it.
+//! A signal to stop is passed on to the command and its descendants. They are killed
+//! two seconds later, or on a second signal.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, OsString, c_char, c_int, c_void};
 use std::io::{self, Write};
 use std::mem::zeroed;
-use std::os::unix::ffi::OsStrExt;
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::SystemTime;
 use std::{env, fs, iter, ptr};
 
 use libuv_sys2::{
-    uv_close, uv_fs_event_init, uv_fs_event_start, uv_fs_event_t, uv_handle_t,
+    uv_close, uv_errno_t_UV_ENOENT as UV_ENOENT, uv_errno_t_UV_ENOTDIR as UV_ENOTDIR,
+    uv_fs_event_init, uv_fs_event_start, uv_fs_event_t, uv_handle_t,
     uv_handle_type_UV_FS_EVENT as UV_FS_EVENT, uv_handle_type_UV_PROCESS as UV_PROCESS,
     uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_handle_type_UV_TIMER as UV_TIMER, uv_is_closing,
-    uv_loop_close, uv_loop_init, uv_loop_t, uv_process_kill, uv_process_options_t, uv_process_t,
+    uv_kill, uv_loop_close, uv_loop_init, uv_loop_t, uv_now, uv_process_options_t, uv_process_t,
     uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start,
     uv_signal_t, uv_spawn, uv_stdio_container_t, uv_stdio_flags_UV_INHERIT_FD as UV_INHERIT_FD,
-    uv_stop, uv_strerror_r, uv_timer_init, uv_timer_start, uv_timer_t, uv_walk,
+    uv_stop, uv_strerror_r, uv_timer_init, uv_timer_start, uv_timer_stop, uv_timer_t, uv_walk,
 };
 
 /// How long the files must be left alone before the command runs.
 const QUIET_MS: u64 = 100;
+/// How long a change waits for that quiet.
+const LONGEST_MS: u64 = 1000;
+/// How often the files are compared, in case an event was lost.
+const COMPARE_MS: u64 = 500;
+/// How long the command has between a signal and SIGKILL.
+const GRACE_MS: u64 = 2000;
+/// How long the program waits after that, for a process or a reader that is stuck.
+const LAST_MS: u64 = 1000;
 /// Linux follows no more symbolic links than this.
 const MAX_LINKS: usize = 40;
 
@@ -35,11 +46,18 @@ struct State {
     /// The open watchers. Each one's `data` is the `CString` name that it waits for.
     watchers: RefCell<Vec<*mut uv_fs_event_t>>,
     timer: Cell<*mut uv_timer_t>,
+    /// While a change waits for its run, the loop time at which to stop waiting for quiet.
+    due: Cell<Option<u64>>,
+    /// How the files looked when the last run began.
+    seen: RefCell<Vec<Option<Stamp>>>,
     /// The command, while it runs.
     child: Cell<Option<*mut uv_process_t>>,
-    /// A run came due while the last one was still going.
-    owed: Cell<bool>,
-    stopping: Cell<bool>,
+    /// How it ended, until standard output has room for that.
+    report: RefCell<Option<String>>,
+    /// Children that a shell left to this process, such as the reader in `> >(tee log)`.
+    strangers: Vec<c_int>,
+    /// Once the program is stopping, the loop time at which to send SIGKILL.
+    kill_at: Cell<Option<u64>>,
     error: Cell<Option<io::Error>>,
 }
 // ANCHOR_END: state
@@ -54,7 +72,7 @@ fn main() -> ExitCode {
     match watch(files, command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(io::stderr(), "watch_run: {error}");
+            complain(&error);
             ExitCode::FAILURE
         }
     }
@@ -74,8 +92,11 @@ fn watch(files: &[OsString], command: &[OsString]) -> io::Result<()> {
         return Err(io::Error::other(format!("{file:?}: {problem}")));
     }
     for argument in command {
-        state.command.push(CString::new(argument.as_bytes())?);
+        state
+            .command
+            .push(CString::new(argument.as_encoded_bytes())?);
     }
+    state.strangers = adopt_orphans();
     // SAFETY: the loop is freed only once closed, and `state` outlives it.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
@@ -104,17 +125,30 @@ fn watch(files: &[OsString], command: &[OsString]) -> io::Result<()> {
 unsafe fn start(event_loop: *mut uv_loop_t, state: &State) -> io::Result<()> {
     // SAFETY: each handle stays at its heap address until `on_close` frees it.
     unsafe {
-        for number in [libc::SIGINT, libc::SIGTERM] {
+        for number in stop_signals() {
             let signal = Box::into_raw(Box::new(zeroed::<uv_signal_t>()));
             assert_eq!(uv_signal_init(event_loop, signal), 0);
             check(uv_signal_start(signal, Some(on_signal), number))?;
+            unblock(number);
         }
-        let timer = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
+        unblock(libc::SIGCHLD);
+        let [timer, ticker] = [(); 2].map(|()| Box::into_raw(Box::new(zeroed::<uv_timer_t>())));
         assert_eq!(uv_timer_init(event_loop, timer), 0);
+        assert_eq!(uv_timer_init(event_loop, ticker), 0);
+        assert_eq!(
+            uv_timer_start(ticker, Some(on_tick), COMPARE_MS, COMPARE_MS),
+            0
+        );
         state.timer.set(timer);
+
         renew_watchers(event_loop, state)?;
-        spawn(event_loop, state)
+        match spawn(event_loop, state) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(error),
+            Err(error) => failed_start(state, &error),
+            Ok(()) => {}
+        }
     }
+    Ok(())
 }
 
 // ANCHOR: watch_name
@@ -123,9 +157,9 @@ unsafe fn start(event_loop: *mut uv_loop_t, state: &State) -> io::Result<()> {
 /// # Safety
 /// The loop is initialised, and its `data` points to `state`.
 unsafe fn watch_name(event_loop: *mut uv_loop_t, state: &State, path: &Path) -> io::Result<()> {
-    let name = CString::new(path.file_name().unwrap_or_default().as_bytes())?;
+    let name = CString::new(path.file_name().unwrap_or_default().as_encoded_bytes())?;
     // Events about the directory itself are named after the path's last part.
-    let directory = CString::new(path.with_file_name(".").as_os_str().as_bytes())?;
+    let directory = CString::new(path.with_file_name(".").as_os_str().as_encoded_bytes())?;
     // SAFETY: the handle and the name live until `on_close`, and libuv copies the path.
     let status = unsafe {
         let watcher = Box::into_raw(Box::new(zeroed::<uv_fs_event_t>()));
@@ -134,7 +168,11 @@ unsafe fn watch_name(event_loop: *mut uv_loop_t, state: &State, path: &Path) -> 
         state.watchers.borrow_mut().push(watcher);
         uv_fs_event_start(watcher, Some(on_event), directory.as_ptr(), 0)
     };
-    check(status).map_err(|error| io::Error::other(format!("cannot watch {path:?}: {error}")))
+    match status {
+        // The directory is missing. `on_tick` will notice when the file is back.
+        UV_ENOENT | UV_ENOTDIR => Ok(()),
+        _ => check(status).map_err(|e| io::Error::other(format!("cannot watch {path:?}: {e}"))),
+    }
 }
 // ANCHOR_END: watch_name
 
@@ -156,6 +194,7 @@ unsafe fn renew_watchers(event_loop: *mut uv_loop_t, state: &State) -> io::Resul
         // SAFETY: it was open, and has left the list, so it is closed only once.
         unsafe { uv_close(watcher.cast(), Some(on_close)) };
     }
+    state.seen.replace(state.files.iter().map(stamp).collect());
     Ok(())
 }
 // ANCHOR_END: renew
@@ -167,19 +206,49 @@ unsafe extern "C" fn on_event(
     _events: c_int,
     status: c_int,
 ) {
-    // SAFETY: the `State` outlives the loop, and its timer is open while any
-    // watcher is. A name that is not null is a C string until this returns.
+    // SAFETY: the `State` outlives the loop. A name that is not null is a C
+    // string until this returns.
     unsafe {
         let state = &*(*(*watcher).loop_).data.cast::<State>();
         let wanted = (*(*watcher).data.cast::<CString>()).as_c_str();
         let unsure = status < 0 || name.is_null();
         if unsure || [wanted, c"."].contains(&CStr::from_ptr(name)) {
-            let timer = state.timer.get();
-            assert_eq!(uv_timer_start(timer, Some(on_quiet), QUIET_MS, 0), 0);
+            changed((*watcher).loop_, state);
         }
     }
 }
 // ANCHOR_END: on_event
+
+// ANCHOR: on_tick
+unsafe extern "C" fn on_tick(ticker: *mut uv_timer_t) {
+    // SAFETY: a handle's loop outlives it, and the `State` outlives the loop.
+    unsafe {
+        let state = &*(*(*ticker).loop_).data.cast::<State>();
+        let now: Vec<_> = state.files.iter().map(stamp).collect();
+        if now != *state.seen.borrow() {
+            changed((*ticker).loop_, state);
+        }
+    }
+}
+// ANCHOR_END: on_tick
+
+// ANCHOR: changed
+/// # Safety
+/// `start` has made the timer, and it is still open.
+unsafe fn changed(event_loop: *mut uv_loop_t, state: &State) {
+    if state.kill_at.get().is_some() {
+        return;
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (timer, now) = (state.timer.get(), uv_now(event_loop));
+        let due = state.due.get().unwrap_or(now + LONGEST_MS);
+        state.due.set(Some(due));
+        let wait = QUIET_MS.min(due.saturating_sub(now));
+        assert_eq!(uv_timer_start(timer, Some(on_quiet), wait, QUIET_MS), 0);
+    }
+}
+// ANCHOR_END: changed
 
 // ANCHOR: on_quiet
 unsafe extern "C" fn on_quiet(timer: *mut uv_timer_t) {
@@ -187,18 +256,30 @@ unsafe extern "C" fn on_quiet(timer: *mut uv_timer_t) {
     unsafe {
         let event_loop = (*timer).loop_;
         let state = &*(*event_loop).data.cast::<State>();
-        if state.child.get().is_some() || state.stopping.get() {
-            return state.owed.set(true);
+        if !print_report(event_loop, state) || state.kill_at.get().is_some() {
+            return; // the timer repeats
         }
-        let result = renew_watchers(event_loop, state).and_then(|()| spawn(event_loop, state));
-        if let Err(error) = result {
+        uv_timer_stop(timer);
+        if state.child.get().is_some() || state.due.take().is_none() {
+            return;
+        }
+        if let Err(error) = renew_watchers(event_loop, state) {
             state.error.set(Some(error));
-            state.stopping.set(true);
-            uv_stop(event_loop);
+            stop(event_loop, state, libc::SIGTERM);
+        } else if let Err(error) = spawn(event_loop, state) {
+            failed_start(state, &error);
         }
     }
 }
 // ANCHOR_END: on_quiet
+
+fn failed_start(state: &State, error: &io::Error) {
+    complain(error);
+    // No event comes when a writer closes the program, so have `on_tick` try again.
+    if error.kind() == io::ErrorKind::ExecutableFileBusy {
+        state.seen.take();
+    }
+}
 
 /// Starts the command, with this program's input and outputs.
 ///
@@ -227,19 +308,15 @@ unsafe fn spawn(event_loop: *mut uv_loop_t, state: &State) -> io::Result<()> {
         if let Err(error) = check(uv_spawn(event_loop, child, &options)) {
             uv_close(child.cast(), Some(on_close));
             let program = &state.command[0];
-            return Err(io::Error::other(format!("cannot run {program:?}: {error}")));
+            let message = format!("cannot run {program:?}: {error}");
+            return Err(io::Error::new(error.kind(), message));
         }
         state.child.set(Some(child));
     }
     Ok(())
 }
 
-// ANCHOR: on_exit
 unsafe extern "C" fn on_exit(child: *mut uv_process_t, status: i64, signal: c_int) {
-    let written = match signal {
-        0 => writeln!(io::stdout(), "-- exited with status {status}"),
-        _ => writeln!(io::stdout(), "-- killed by signal {signal}"),
-    };
     // SAFETY: this runs once for the handle. The `State` outlives the loop, and
     // its timer is open while a child is.
     unsafe {
@@ -247,32 +324,102 @@ unsafe extern "C" fn on_exit(child: *mut uv_process_t, status: i64, signal: c_in
         let state = &*(*event_loop).data.cast::<State>();
         state.child.set(None);
         uv_close(child.cast(), Some(on_close));
-        if let Err(error) = written {
-            let error = io::Error::other(format!("standard output: {error}"));
-            state.error.set(Some(error));
-            state.stopping.set(true);
-        }
-        if state.stopping.get() {
-            uv_stop(event_loop);
-        } else if state.owed.take() {
-            let timer = state.timer.get();
-            assert_eq!(uv_timer_start(timer, Some(on_quiet), QUIET_MS, 0), 0);
+        reap_orphans();
+        state.report.replace(Some(match signal {
+            0 => format!("-- exited with status {status}"),
+            _ => format!("-- killed by signal {signal}"),
+        }));
+        print_report(event_loop, state);
+        if state.kill_at.get().is_none() {
+            let (timer, later) = (state.timer.get(), uv_now(event_loop) + LONGEST_MS);
+            state.due.set(state.due.get().and(Some(later)));
+            assert_eq!(uv_timer_start(timer, Some(on_quiet), QUIET_MS, QUIET_MS), 0);
         }
     }
 }
-// ANCHOR_END: on_exit
+
+/// Returns false if the report must wait. A write that blocked would keep signals unheard.
+///
+/// # Safety
+/// `start` has made the timer, and it is still open.
+unsafe fn print_report(event_loop: *mut uv_loop_t, state: &State) -> bool {
+    let line = state
+        .report
+        .borrow_mut()
+        .take_if(|_| is_ready(1, libc::POLLOUT, 0));
+    if let Some(Err(error)) = line.map(|line| writeln!(io::stdout(), "{line}")) {
+        let error = io::Error::other(format!("standard output: {error}"));
+        state.error.set(Some(error));
+        // SAFETY: the caller's promise.
+        unsafe { stop(event_loop, state, libc::SIGTERM) };
+    }
+    state.report.borrow().is_none()
+}
 
 unsafe extern "C" fn on_signal(signal: *mut uv_signal_t, number: c_int) {
-    // SAFETY: the `State` outlives the loop, and holds the child only while it is open.
+    // SAFETY: the `State` outlives the loop, and its timer is open while a watcher is.
     unsafe {
         let event_loop = (*signal).loop_;
         let state = &*(*event_loop).data.cast::<State>();
-        let again = state.stopping.replace(true);
-        let Some(child) = state.child.get() else {
-            return uv_stop(event_loop);
-        };
-        // If this fails, `on_exit` still comes when the child ends.
-        uv_process_kill(child, if again { libc::SIGKILL } else { number });
+        match state.kill_at.get() {
+            None => stop(event_loop, state, number),
+            Some(time) => state.kill_at.set(Some(time.min(uv_now(event_loop)))),
+        }
+    }
+}
+
+/// Passes a signal on, and gives the timer to `on_stopping`. A later call does nothing.
+///
+/// # Safety
+/// `start` has made the timer, and it is still open.
+unsafe fn stop(event_loop: *mut uv_loop_t, state: &State, number: c_int) {
+    if state.kill_at.get().is_some() {
+        return;
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        state.kill_at.set(Some(uv_now(event_loop) + GRACE_MS));
+        // Ctrl-C has reached the command already, and a second one could cut its drain short.
+        if !came_from_keyboard(number) {
+            signal_all(state, number);
+        }
+        let timer = state.timer.get();
+        assert_eq!(uv_timer_start(timer, Some(on_stopping), 0, QUIET_MS), 0);
+    }
+}
+
+unsafe extern "C" fn on_stopping(timer: *mut uv_timer_t) {
+    // SAFETY: a handle's loop outlives it, and the `State` outlives the loop.
+    unsafe {
+        let event_loop = (*timer).loop_;
+        let state = &*(*event_loop).data.cast::<State>();
+        let kill_at = state.kill_at.get().expect("set by `stop`");
+        if state.child.get().is_none() {
+            reap_orphans();
+            if descendants("self", &state.strangers).is_empty() && print_report(event_loop, state) {
+                return uv_stop(event_loop);
+            }
+        }
+        if uv_now(event_loop) >= kill_at {
+            signal_all(state, libc::SIGKILL);
+        }
+        if uv_now(event_loop) >= kill_at + LAST_MS {
+            let error = io::Error::other("gave up waiting for the command or for standard output");
+            state.error.set(Some(error));
+            uv_stop(event_loop);
+        }
+    }
+}
+
+fn signal_all(state: &State, number: c_int) {
+    let mut pids = descendants("self", &state.strangers);
+    // SAFETY: the `State` holds the child only while it is open, and `uv_kill` takes no pointers.
+    unsafe {
+        let child = state.child.get().map(|child| (*child).pid);
+        pids.extend(child.filter(|pid| !pids.contains(pid)));
+        for pid in pids {
+            uv_kill(pid, number);
+        }
     }
 }
 
@@ -298,6 +445,101 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
             UV_TIMER => drop(Box::from_raw(handle.cast::<uv_timer_t>())),
             other => unreachable!("this program makes no handle of type {other}"),
         }
+    }
+}
+
+fn complain(error: &io::Error) {
+    if is_ready(2, libc::POLLOUT, 1000) {
+        let _ = writeln!(io::stderr(), "watch_run: {error}");
+    }
+}
+
+/// A file's inode, size and modification time.
+type Stamp = (u64, u64, SystemTime);
+
+fn stamp(path: impl AsRef<Path>) -> Option<Stamp> {
+    use std::os::unix::fs::MetadataExt;
+    let metadata = fs::metadata(path).ok()?;
+    Some((metadata.ino(), metadata.len(), metadata.modified().ok()?))
+}
+
+/// Makes us the parent of any descendant whose own parent ends. Returns the
+/// children that we had already, which are no part of the command.
+fn adopt_orphans() -> Vec<c_int> {
+    // SAFETY: this option takes no pointers.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1_usize)
+    };
+    descendants("self", &[])
+}
+
+/// The pids below `parent` in Linux's `/proc`, each before its own children.
+fn descendants(parent: &str, strangers: &[c_int]) -> Vec<c_int> {
+    let mut found = Vec::new();
+    let threads = fs::read_dir(format!("/proc/{parent}/task"));
+    for thread in threads.into_iter().flatten().flatten() {
+        let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+        for pid in children.split_whitespace().flat_map(str::parse) {
+            if !strangers.contains(&pid) {
+                found.push(pid);
+                found.extend(descendants(&pid.to_string(), strangers));
+            }
+        }
+    }
+    found
+}
+
+/// Call this only while no command runs, or it may take the status that libuv waits for.
+fn reap_orphans() {
+    // SAFETY: the place for the status may be null.
+    while unsafe { libc::waitpid(-1, ptr::null_mut(), libc::WNOHANG) } > 0 {}
+}
+
+/// Whether a key could have sent the signal, in which case the command has it too.
+fn came_from_keyboard(signal: c_int) -> bool {
+    // SAFETY: neither call takes a pointer.
+    let in_front = |tty: fs::File| unsafe { libc::tcgetpgrp(tty.as_raw_fd()) == libc::getpgrp() };
+    matches!(signal, libc::SIGINT | libc::SIGQUIT) && fs::File::open("/dev/tty").is_ok_and(in_front)
+}
+
+fn stop_signals() -> Vec<c_int> {
+    let mut numbers = vec![libc::SIGINT, libc::SIGTERM, libc::SIGQUIT];
+    // Under `nohup`, a hang-up stays ignored.
+    if disposition(libc::SIGHUP).sa_sigaction != libc::SIG_IGN {
+        numbers.push(libc::SIGHUP);
+    }
+    numbers
+}
+
+/// Whether `fd` is ready for `events` within `timeout_ms`, where -1 is no limit.
+fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
+    let mut wanted = libc::pollfd {
+        fd,
+        events,
+        revents: 0,
+    };
+    // SAFETY: the pointer is to one `pollfd`.
+    unsafe { libc::poll(&mut wanted, 1, timeout_ms) > 0 }
+}
+
+fn disposition(number: c_int) -> libc::sigaction {
+    // SAFETY: with no new action, `sigaction` only fills in the current one.
+    unsafe {
+        let mut action = zeroed();
+        assert_eq!(libc::sigaction(number, ptr::null(), &mut action), 0);
+        action
+    }
+}
+
+/// A signal mask is inherited, and libuv never hears a signal that is blocked.
+fn unblock(number: c_int) {
+    // SAFETY: zeroed bytes are a valid `sigset_t`.
+    unsafe {
+        let mut set = zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, number);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
     }
 }
 
