@@ -17,6 +17,7 @@ const SYMPTOMS = [
   ["uv__write_callbacks: Assertion `req->error != 0' failed.", "crashes.html#assertion-or-crash-in-uv__write-or-uv__write_callbacks-after-reusing-a-request"],
   ["reuse uv_write_t", "crashes.html#assertion-or-crash-in-uv__write-or-uv__write_callbacks-after-reusing-a-request"],
   ["Assertion `handle->recv_cb != NULL' failed.", "crashes.html#uv__udp_recvmsg-assertion-handle-recv_cb--null-failed"],
+  ["Assertion `ctx->parent_handle->poll_ctx == ctx' failed.", "crashes.html#timer_cb-assertion-ctx-parent_handle-poll_ctx--ctx-failed"],
   ["abort stdin file", "crashes.html#abort-when-stdin-is-redirected-from-a-file"],
   ["uv__io_poll: Assertion `errno == EEXIST' failed.", "crashes.html#sigabrt-in-uv__io_poll-after-a-descriptor-was-closed"],
   ["SIGABRT uv__io_poll", "crashes.html#sigabrt-in-uv__io_poll-after-a-descriptor-was-closed"],
