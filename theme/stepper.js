@@ -146,7 +146,7 @@
     const slider = element("input", { type: "range", min: 0, max: last, "aria-label": "Position in the run" });
     const ring = figure.querySelector("svg");
     const status = element("p", { class: "stepper-status", role: "status" });
-    const handles = element("ul", { class: "stepper-handles", "aria-label": "Handles" });
+    const handles = element("ul", { class: "stepper-handles", "aria-label": "Handles", tabindex: 0 });
     const output = element("div", { class: "stepper-output", role: "region", "aria-label": "Output so far", tabindex: 0 });
 
     /** @param {number} index Where to go. Playing stops. */

@@ -9,7 +9,7 @@ import sirv from "sirv";
 import which from "which";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const BOOK = join(ROOT, "book");
+const BOOK = process.env.BOOK ?? join(ROOT, "book");
 
 /** @returns {string[]} The address of each page, relative to the site. */
 export function pages() {

@@ -53,12 +53,18 @@ pub fn render(trace: &Trace) -> Result<String> {
 /// A page that needs no other file.
 pub fn standalone_page(root: &Path, trace: &Trace) -> Result<String> {
     let theme = |file: &str| read(&root.join("theme").join(file));
-    let styles = ["standalone.css", "blocks.css", "figures.css", "stepper.css"].map(theme);
+    let styles = [
+        "standalone.css",
+        "colours.css",
+        "blocks.css",
+        "figures.css",
+        "stepper.css",
+    ]
+    .map(theme);
     Ok(format!(
         "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <title>A trace of {title}</title>\n<link rel=\"icon\" href=\"data:,\">\n\
-         <script>if (matchMedia(\"(prefers-color-scheme: dark)\").matches) document.documentElement.className = \"navy\";</script>\n\
          <style>\n{styles}</style>\n<div class=\"content\"><main>\n{stepper}\n</main></div>\n<script>\n{script}</script>\n</html>\n",
         title = escape(&trace.command.join(" ")),
         styles = styles.into_iter().collect::<Result<String>>()?,
