@@ -29,15 +29,19 @@ fn echo(client: TcpStream) -> io::Result<()> {
     // The callback keeps its client alive, until it calls `close`.
     let client = Rc::new(client);
     Rc::clone(&client).start_reading(move |_, _, bytes| match bytes {
-        Ok(bytes) if !bytes.is_empty() => {
-            client.stop_reading();
-            let reply = bytes.to_vec();
-            let started = client.write(reply, |_, client, sent| {
-                sent.and_then(|()| client.resume_reading())
-                    .unwrap_or_else(|_| client.close());
-            });
-            started.unwrap_or_else(|_| client.close());
-        }
+        Ok(bytes) if !bytes.is_empty() => reply(&client, bytes.to_vec()),
         _ => client.close(),
     })
+}
+
+fn reply(client: &TcpStream, bytes: Vec<u8>) {
+    client.stop_reading();
+    let started = client.write(bytes, |_, client, sent| {
+        if sent.is_err() || client.resume_reading().is_err() {
+            client.close();
+        }
+    });
+    if started.is_err() {
+        client.close();
+    }
 }
