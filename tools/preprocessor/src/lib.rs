@@ -2,7 +2,11 @@
 //! CONTRIBUTING.md lists the directives.
 
 mod api_index;
+mod archive;
 mod c_source;
+mod chart;
+mod dependencies;
+mod error_entry;
 mod expansion;
 mod figure;
 mod library;
@@ -11,25 +15,33 @@ mod markup;
 mod output;
 mod page;
 mod ring;
+mod search;
 mod stepper;
+mod teaches;
 mod timeline;
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+pub use archive::pack_source;
 pub use c_source::Libuv;
-pub use library::mentions;
+use dependencies::Manifests;
+pub use dependencies::{Dependency, dependency_lines};
+use library::mentions;
 use listing::Excerpt;
 pub use listing::{Program, without_anchors};
 use page::{Block, Kind};
+pub use search::write_search;
 
 /// A checkout of the book.
 pub struct Book {
     root: PathBuf,
     libuv: OnceCell<Libuv>,
+    manifests: Manifests,
 }
 
 impl Book {
@@ -37,6 +49,7 @@ impl Book {
         Self {
             root: root.to_owned(),
             libuv: OnceCell::new(),
+            manifests: Manifests::default(),
         }
     }
 
@@ -68,6 +81,15 @@ impl Book {
         listing::program(&self.root, name)
     }
 
+    /// The crates that `source`, which belongs to the package in `folder`, uses.
+    pub fn dependencies(
+        &self,
+        folder: &Path,
+        source: &str,
+    ) -> Result<BTreeMap<String, Dependency>> {
+        self.manifests.used_by(folder, source)
+    }
+
     /// `trace` as a stand-alone page with the stepper.
     pub fn trace_page(&self, trace: &tracer::Trace) -> Result<String> {
         stepper::standalone_page(&self.root, trace)
@@ -93,7 +115,7 @@ impl Book {
         let mut copied = 0;
         for (index, block) in blocks.iter().enumerate() {
             let markdown = match (&excerpts[index], &block.kind) {
-                (Some(excerpt), _) => excerpt.render(index, &excerpts),
+                (Some(excerpt), _) => excerpt.render(self, index, &excerpts),
                 (None, Kind::Directive { name, arguments }) => {
                     self.directive(page, name, arguments)
                 }
@@ -129,9 +151,14 @@ impl Book {
                 expansion::render(self.libuv()?, file, symbol, cuts)
             }
             ("api-index", []) => api_index::render(self, page),
+            ("teaches", [_, ..]) => Ok(teaches::render(arguments)),
+            ("error", [name]) => error_entry::render(&self.root, name),
             ("libuv-licence", []) => self.libuv()?.render_licence(),
             ("figure", [file]) => figure::render(&read(&self.folder_of(page).join(file))?),
             ("table", [file]) => read(&self.folder_of(page).join(file)),
+            ("chart", [file, caption, columns @ ..]) => {
+                chart::render(&read(&self.folder_of(page).join(file))?, caption, columns)
+            }
             ("stepper", [name]) => stepper::render(&stepper::load(&self.root, name)?),
             ("trace", [name]) => Ok(stepper::render_text(&stepper::load(&self.root, name)?)),
             ("ring", [caption, lit @ ..]) => ring::render(caption, lit),

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use system::Mark;
 
 use crate::markup::{captioned, escape, fenced, unindexed};
-use crate::{library, read};
+use crate::{Book, dependencies, library, read};
 
 /// One file in a listing crate's `src/bin/`.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +19,11 @@ pub struct Program {
 impl Program {
     pub fn path(&self) -> PathBuf {
         self.crate_dir.join(format!("src/bin/{}.rs", self.name))
+    }
+
+    /// The systems that it is limited to, if any.
+    pub fn mark(&self) -> Result<Option<Mark>> {
+        Ok(Mark::of(&read(&self.path())?))
     }
 
     /// The file as a reader would copy it, without anchor comments.
@@ -173,7 +179,7 @@ impl Excerpt {
 
     /// The block at `index` among the excerpts of its page. The last excerpt of
     /// a program is followed by the whole of it, unless the page already shows that.
-    pub fn render(&self, index: usize, page: &[Option<Excerpt>]) -> Result<String> {
+    pub fn render(&self, book: &Book, index: usize, page: &[Option<Excerpt>]) -> Result<String> {
         let (class, mark) = match self.role {
             Role::Program { wrong: true, .. } => {
                 ("listing wrong", "<strong>Wrong on purpose</strong> ")
@@ -187,6 +193,11 @@ impl Excerpt {
 
         if let Role::Program { name, .. } = &self.role {
             attributes += &format!(" data-program=\"{name}\"");
+            if let Some(Mark { system, reason }) = Mark::of(&self.whole) {
+                let reason = escape(&reason.replace('`', "")).into_owned();
+                caption +=
+                    &format!(" <span class=\"system\"><b>{system} only</b>: {reason}</span>");
+            }
             caption += &format!(" <span class=\"run\">cargo run --bin {name}</span>");
             let same_file = |other: &&Excerpt| other.file == self.file;
             let shown_whole = page
@@ -207,6 +218,9 @@ impl Excerpt {
                     unindexed(&self.whole)?
                 );
             }
+        }
+        if let (Role::Program { .. }, Some(program)) = (&self.role, &self.program) {
+            attributes += &dependencies::attributes(book, &program.crate_dir, &self.whole)?;
         }
         Ok(captioned(&attributes, &caption, &body))
     }

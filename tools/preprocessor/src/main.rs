@@ -35,6 +35,10 @@ fn run() -> Result<()> {
     if !errors.is_empty() {
         bail!(errors.join("\nerror: "));
     }
+    // mdBook copies these to the site, with every other file there that is not a page.
+    let src = context.root.join(&context.config.book.src);
+    preprocessor::pack_source(&context.root, &src)?;
+    preprocessor::write_search(&context.root, &src, &chapters)?;
     Ok(serde_json::to_writer(
         io::BufWriter::new(io::stdout().lock()),
         &chapters,

@@ -1,5 +1,6 @@
 //! Finding, installing and running mdBook.
 
+use std::env::consts::EXE_SUFFIX;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,12 +11,37 @@ use crate::shell::{cargo, command, run, workspace};
 
 const PINNED: &str = "0.5.4";
 
+/// The crates in which mdBook spends a build of the book. Optimising only these, and
+/// lightly, makes it much quicker to compile and little slower to run.
+const OPTIMISED: [&str; 11] = [
+    "elasticlunr-rs",
+    "handlebars",
+    "html5ever",
+    "markup5ever",
+    "mdbook-html",
+    "memchr",
+    "pulldown-cmark",
+    "regex-automata",
+    "serde_json",
+    "sha2",
+    "tendril",
+];
+
 pub fn serve(options: &[OsString]) -> Result<()> {
-    run(command(executable()?).arg("serve").args(options))
+    run(ready()?.arg("serve").args(options))
 }
 
 pub fn build() -> Result<()> {
-    run(command(executable()?).arg("build"))
+    run(ready()?.arg("build"))
+}
+
+/// mdBook's command, once everything that it needs is compiled.
+pub fn ready() -> Result<Command> {
+    let mdbook = executable()?;
+    // mdBook would do this too, but in silence.
+    eprintln!("Compiling the preprocessor, which puts the listings into the pages.");
+    run(cargo().args(["build", "--package", "preprocessor"]))?;
+    Ok(command(mdbook))
 }
 
 /// A 0.5 release from PATH, or else the pinned one, installed under the target folder.
@@ -27,12 +53,15 @@ pub fn executable() -> Result<PathBuf> {
         .target_directory
         .join("mdbook")
         .into_std_path_buf();
-    let installed = folder.join("bin/mdbook");
+    let installed = folder.join("bin").join(format!("mdbook{EXE_SUFFIX}"));
     if !is_suitable(&installed) {
         eprintln!(
-            "No mdBook 0.5 is on PATH. Installing {PINNED} in {}, once.",
+            "No mdBook 0.5 is on PATH. Compiling {PINNED} into {}.\n\
+             This happens once, and takes a few minutes.",
             folder.display()
         );
+        let levels =
+            OPTIMISED.map(|name| format!("--config=profile.release.package.{name}.opt-level=1"));
         run(cargo()
             .args([
                 "install",
@@ -43,7 +72,9 @@ pub fn executable() -> Result<PathBuf> {
                 PINNED,
                 "--root",
             ])
-            .arg(&folder))?;
+            .arg(&folder)
+            .arg("--config=profile.release.opt-level=0")
+            .args(levels))?;
     }
     Ok(installed)
 }

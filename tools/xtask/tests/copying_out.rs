@@ -111,10 +111,10 @@ fn every_listing_builds_alone_with_no_warning() {
     );
 }
 
-/// tools/browser/dist.test.js reads the archive's pages.
+/// tools/browser/dist.test.js reads the archive's pages, and takeaway.test.js builds the source.
 #[test]
 #[ignore = "needs mdBook; run by `cargo xtask test`"]
-fn the_archive_holds_the_licences_and_listings_that_build() {
+fn the_archive_holds_the_licences_and_the_source() {
     let outside = tempfile::tempdir().unwrap();
     let output = xtask(outside.path(), &["dist"]);
     assert!(
@@ -133,10 +133,12 @@ fn the_archive_holds_the_licences_and_listings_that_build() {
     );
 
     let top = outside.path().join("libuv-from-rust");
-    for file in ["index.html", "LICENSE", "libuv-licences/LICENSE"] {
+    for file in [
+        "index.html",
+        "LICENSE",
+        "libuv-licences/LICENSE",
+        "libuv-from-rust-source.zip",
+    ] {
         assert!(top.join(file).exists(), "{file}");
     }
-    // A folder of its own, since these programs have the same names as those of the test above.
-    let target = concat!(env!("CARGO_TARGET_TMPDIR"), "/archive");
-    cargo(&top.join("code"), &["build", "--target-dir", target]).unwrap();
 }
