@@ -1,135 +1,154 @@
-//! The index of libuv's functions and types: where the book shows each, and where libuv documents it.
+//! The index of libuv's functions and types: what each does, where the book teaches it, and where
+//! libuv documents it.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, bail, ensure};
 use regex_lite::Regex;
+use toml::{Table, Value};
 
-use crate::c_source::words;
-use crate::markup::escape;
-use crate::page::{self, Section};
-use crate::{Book, read};
+use crate::teaches::{self, Places};
+use crate::{Book, c_source, read};
 
-const MOST_LINKS: usize = 3;
 const REFERENCE: &str = "https://docs.libuv.org/en/v1.x";
+const WORDS: &str = "src/reference/api.toml";
 
-/// A section whose listing uses a name.
-struct Use {
-    link: String,
-    /// Higher for a section that says more about the name.
-    weight: usize,
-}
-
+/// Fails with every entry that lacks its place or its words, and says what to add.
 pub fn render(book: &Book, this_page: &Path) -> Result<String> {
     let libuv = book.libuv()?.folder();
     let header = read(&libuv.join("include/uv.h"))?;
-    let public: BTreeSet<&str> = uv_words(&header)
-        .filter(|word| !word.starts_with("uv__"))
+    let public: BTreeSet<&str> = uv_words(&header).collect();
+    let functions: BTreeSet<&str> = header
+        .split("UV_EXTERN")
+        .filter_map(|declaration| uv_words(declaration.split_once('(')?.0).last())
         .collect();
     let documented = documented(libuv)?;
+    let words: Table = read(&book.root.join(WORDS))?.parse().context(WORDS)?;
+    let places = teaches::places(book, &functions)?;
 
+    let mut used = BTreeMap::new();
+    find_uses(&book.root, Path::new("listings"), &public, &mut used)?;
+    let names: BTreeSet<&String> = used.keys().chain(places.keys()).collect();
+    // A topic's types go before its functions.
+    let (calls, types): (Vec<_>, Vec<_>) = names
+        .into_iter()
+        .partition(|name| functions.contains(name.as_str()));
+
+    let up = "../".repeat(this_page.components().count() - 2);
     let mut topics: BTreeMap<&str, String> = BTreeMap::new();
-    for (name, mut uses) in uses(book, this_page, &public)? {
-        uses.sort_by_key(|used| Reverse(used.weight));
-        let best = uses[0].weight;
-        let worthwhile = uses.iter().filter(|used| used.weight * 2 >= best);
-        let links: Vec<&str> = worthwhile
-            .take(if best > 0 { MOST_LINKS } else { 1 })
-            .map(|used| used.link.as_str())
-            .collect();
-        let (topic, entry) = match documented.get(&name) {
+    let mut faults = Vec::new();
+    for name in types.into_iter().chain(calls) {
+        let entry = if functions.contains(name.as_str()) {
+            function_entry(name, &words, &places)
+        } else {
+            type_entry(name, &words, &places)
+        };
+        let (address, summary) = match entry {
+            Ok(entry) => entry,
+            Err(fault) => {
+                let user = used
+                    .get(name)
+                    .map(|file| format!(", used in {}", file.display()));
+                faults.push(format!("`{name}`{}: {fault}", user.unwrap_or_default()));
+                continue;
+            }
+        };
+        let (topic, reference) = match documented.get(name) {
             Some((file, topic)) => (
                 topic.as_str(),
-                format!("[`{name}`]({REFERENCE}/{file}.html#c.{name})"),
+                format!(" <small>[libuv]({REFERENCE}/{file}.html#c.{name})</small>"),
             ),
-            None => ("Without an entry in the reference", format!("`{name}`")),
+            None => ("Without an entry in the reference", String::new()),
         };
-        *topics.entry(topic).or_default() += &format!("- {entry}\n  - {}\n", links.join("\n  - "));
+        *topics.entry(topic).or_default() +=
+            &format!("- [`{name}`]({up}{address}) {summary}.{reference}\n");
     }
+    ensure!(
+        faults.is_empty(),
+        "the API index is incomplete:\n  {}",
+        faults.join("\n  ")
+    );
     Ok(topics
         .iter()
         .map(|(topic, entries)| format!("## {topic}\n\n{entries}\n"))
         .collect())
 }
 
-/// Each public name that a listing uses, with the sections that show that listing.
-fn uses(
-    book: &Book,
-    this_page: &Path,
+/// The address of the section that teaches the function `name`, and what the function does.
+fn function_entry<'a>(
+    name: &str,
+    words: &'a Table,
+    places: &'a Places,
+) -> Result<(&'a str, &'a str)> {
+    let declare = || {
+        format!("put `{{{{#teaches {name}}}}}` under the heading of the section that teaches it")
+    };
+    let describe = || format!("add `{name} = \"What it does\"` under [functions] in {WORDS}");
+    let summary = words.get("functions").and_then(|all| text(all, name));
+    match (places.get(name), summary) {
+        (Some(place), Some(summary)) => Ok((&place.address, summary)),
+        (None, Some(_)) => bail!(declare()),
+        (Some(_), None) => bail!(describe()),
+        (None, None) => bail!("{}, and {}", declare(), describe()),
+    }
+}
+
+/// The address of the section that teaches the type `name`, and what the type is.
+fn type_entry<'a>(name: &str, words: &'a Table, places: &'a Places) -> Result<(&'a str, &'a str)> {
+    let entry = words.get("types").and_then(|all| all.get(name));
+    let Some((summary, see)) = entry.and_then(|entry| text(entry, "is").zip(text(entry, "see")))
+    else {
+        bail!(
+            "add `{name} = {{ is = \"What it is\", see = \"uv_FUNCTION\" }}` under [types] in {WORDS}"
+        );
+    };
+    match places.get(see) {
+        Some(place) => Ok((&place.address, summary)),
+        None if see.contains(".md#") => Ok((see, summary)),
+        None => bail!("{WORDS} says to see `{see}`, which no section teaches"),
+    }
+}
+
+fn text<'a>(table: &'a Value, key: &str) -> Option<&'a str> {
+    table.get(key)?.as_str().filter(|text| !text.is_empty())
+}
+
+/// Adds each `public` name in the Rust under `folder`, with a file that uses it. Tests and comments do not count.
+fn find_uses(
+    root: &Path,
+    folder: &Path,
     public: &BTreeSet<&str>,
-) -> Result<BTreeMap<String, Vec<Use>>> {
-    let up = "../".repeat(this_page.components().count() - 2);
-    let mut uses: BTreeMap<String, Vec<Use>> = BTreeMap::new();
-    let mut chapter = String::new();
-    for page in book.pages()? {
-        let text = read(&book.root.join(&page))?;
-        let blocks = page::blocks(&page, &text)?;
-        let excerpts = book.excerpts(&page, &blocks)?;
-        let address = format!("{up}{}", page.strip_prefix("src")?.display());
-        let sections = page::sections(&text);
-        let folder = page.iter().nth(1).unwrap_or_default().to_string_lossy();
-        if let Some(first) = sections
-            .first()
-            .filter(|_| page.ends_with("index.md") || folder.ends_with(".md"))
-        {
-            let number = first
-                .title
-                .strip_suffix(without_number(&first.title))
-                .unwrap_or_default();
-            chapter = number
-                .strip_suffix(". ")
-                .map(|number| format!("Chapter {number}, "))
-                .unwrap_or_default();
-        }
-        for Section { title, id, range } in &sections {
-            let inside = blocks
+    used: &mut BTreeMap<String, PathBuf>,
+) -> Result<()> {
+    for entry in fs::read_dir(root.join(folder))? {
+        let entry = entry?;
+        let path = folder.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            if !["tests", "target", "node_modules"]
                 .iter()
-                .zip(&excerpts)
-                .filter(|(block, _)| range.contains(&block.range.start));
-            let excerpts: Vec<_> = inside.filter_map(|(_, excerpt)| excerpt.as_ref()).collect();
-            let shown: BTreeSet<&str> = excerpts
-                .iter()
-                .flat_map(|excerpt| uv_words(&excerpt.code))
-                .collect();
-            let used: BTreeSet<&str> = excerpts
-                .iter()
-                .flat_map(|excerpt| uv_words(&excerpt.whole))
-                .collect();
-            let prose: Vec<&str> = uv_words(&text[range.clone()]).collect();
-            for name in used.into_iter().filter(|name| public.contains(name)) {
-                let mentions = prose.iter().filter(|word| **word == name).count();
-                let mut weight = mentions + 2 * usize::from(shown.contains(name));
-                // The chapter in src/timers/ is the place for `uv_timer_start`.
-                if name
-                    .split('_')
-                    .nth(1)
-                    .is_some_and(|topic| folder.starts_with(topic))
-                {
-                    weight *= 3;
-                }
-                let title = escape(title).replace(['[', ']'], "");
-                let link = format!("{chapter}[{}]({address}#{id})", without_number(&title));
-                uses.entry(name.to_owned())
-                    .or_default()
-                    .push(Use { link, weight });
+                .any(|name| path.ends_with(name))
+            {
+                find_uses(root, &path, public, used)?;
+            }
+        } else if path.extension().is_some_and(|extension| extension == "rs") {
+            let source = read(&entry.path())?;
+            let code = source
+                .lines()
+                .filter(|line| line.contains("uv_"))
+                .filter_map(|line| line.split("//").next());
+            for name in code.flat_map(uv_words).filter(|name| public.contains(name)) {
+                used.entry(name.to_owned()).or_insert_with(|| path.clone());
             }
         }
     }
-    Ok(uses)
+    Ok(())
 }
 
+/// The words that start with `uv_`, other than libuv's private `uv__` ones.
 fn uv_words(text: &str) -> impl Iterator<Item = &str> {
-    words(text).filter(|word| word.starts_with("uv_"))
-}
-
-fn without_number(title: &str) -> &str {
-    title
-        .trim_start_matches(|c: char| c.is_ascii_digit())
-        .strip_prefix(". ")
-        .unwrap_or(title)
+    c_source::words(text).filter(|word| word.starts_with("uv_") && !word.starts_with("uv__"))
 }
 
 /// For each name in libuv's reference, the stem of its file and that file's subject.

@@ -18,7 +18,9 @@ pub fn render(root: &Path, name: &str) -> Result<String> {
     let (code, message, in_rust) = match row.split(" | ").collect::<Vec<_>>()[..] {
         [code, message] => (code, message, "libuv's own code".to_owned()),
         [code, message, system] => (code, message, format!("`{system}`")),
-        [code, message, system, kind] => (code, message, format!("`{system}` · `ErrorKind::{kind}`")),
+        [code, message, system, kind] => {
+            (code, message, format!("`{system}` · `ErrorKind::{kind}`"))
+        }
         _ => bail!("{TRANSCRIPT} has a malformed line for `{name}`"),
     };
     let id = name.to_lowercase();
