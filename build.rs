@@ -16,13 +16,15 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=listings");
     let book = Book::new(Path::new(&env::var("CARGO_MANIFEST_DIR")?));
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
+    let os = env::var("CARGO_CFG_TARGET_OS")?;
 
     let mut seen = HashSet::new();
     let mut copies = Vec::new();
     for page in book.pages()? {
         let mut markdown = String::new();
         for program in book.programs_on(&page)? {
-            if seen.insert(program.name.clone()) {
+            let is_for_here = program.mark()?.is_none_or(|mark| mark.allows(&os));
+            if is_for_here && seen.insert(program.name.clone()) {
                 markdown += &wrapped(&page, &program)?;
             }
         }

@@ -63,3 +63,23 @@ fn every_page_is_in_the_summary_and_expands() {
 fn markdown_files(folder: &Path) -> Vec<PathBuf> {
     skeptic::markdown_files_of_directory(folder.to_str().unwrap())
 }
+
+#[test]
+fn cargo_skips_exactly_the_programs_that_are_marked() {
+    for program in Book::new(Path::new(ROOT)).programs().unwrap() {
+        let manifest = fs::read_to_string(program.crate_dir.join("Cargo.toml")).unwrap();
+        let entry = format!(
+            "name = \"{}\"\nrequired-features = [\"system/",
+            program.name
+        );
+        let manifest = manifest.replace("\r\n", "\n");
+        let feature = manifest
+            .split_once(&entry)
+            .and_then(|(_, rest)| rest.split('"').next());
+        let marked = program
+            .mark()
+            .unwrap()
+            .map(|mark| mark.system.to_lowercase());
+        assert_eq!(feature, marked.as_deref(), "{}", program.name);
+    }
+}

@@ -1,5 +1,6 @@
 //! What holds of the measured times that the transcripts mask.
 
+#[cfg(target_os = "linux")]
 use std::fs::File;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};

@@ -10,6 +10,9 @@ use crate::{listing, read};
 pub fn render(root: &Path, name: &str) -> Result<String> {
     let text = find(root, &format!("tests/transcripts/{name}.console"))?;
     let mut caption = String::from("Output");
+    if name.contains(".windows") {
+        caption += " of the Windows build, under Wine";
+    }
     for (setting, note) in [
         ("# only: debug", ", debug build"),
         ("# only: release", ", optimised build"),

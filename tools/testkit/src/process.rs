@@ -1,8 +1,7 @@
 //! Child processes that cannot hang a test or outlive it.
 
 use std::ffi::OsStr;
-use std::io::{self, Read};
-use std::os::unix::process::CommandExt;
+use std::io::Read;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
@@ -35,7 +34,7 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
-/// Runs a `Command` in a process group of its own, with a time limit.
+/// Runs a `Command` with a time limit and, on Unix, in a process group of its own.
 pub trait Run {
     fn start(&mut self) -> Running;
 
@@ -46,8 +45,9 @@ pub trait Run {
 
 impl Run for Command {
     fn start(&mut self) -> Running {
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(self, 0);
         let mut child = self
-            .process_group(0)
             .spawn()
             .unwrap_or_else(|error| panic!("cannot start {self:?}: {error}"));
         Running {
@@ -107,8 +107,9 @@ pub struct Running {
 
 impl Running {
     /// Starts `command` with both outputs on one pipe, in the order a terminal shows.
+    #[cfg(unix)]
     pub(crate) fn merged(mut command: Command, name: &str, limit: Duration) -> Self {
-        let (reader, writer) = io::pipe().expect("a pipe");
+        let (reader, writer) = std::io::pipe().expect("a pipe");
         command
             .stdout(writer.try_clone().expect("a descriptor"))
             .stderr(writer);
@@ -128,6 +129,7 @@ impl Running {
         self.child.stdin.take().expect("standard input is piped")
     }
 
+    #[cfg(unix)]
     pub fn signal(&self, signal: i32) {
         // SAFETY: `kill` takes no pointers.
         assert_eq!(unsafe { libc::kill(self.pid(), signal) }, 0);
@@ -191,7 +193,11 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         // SAFETY: `kill` takes no pointers.
-        unsafe { libc::kill(-self.pid(), libc::SIGKILL) };
+        #[cfg(unix)]
+        unsafe {
+            libc::kill(-self.pid(), libc::SIGKILL)
+        };
+        let _ = self.child.kill();
         let _ = self.child.wait();
     }
 }

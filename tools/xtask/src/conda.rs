@@ -27,10 +27,10 @@ pub fn is_available() -> bool {
 }
 
 /// Installs `package`, in a `version` such as `=22`.
-pub fn install(package: &str, version: &str) -> Result<()> {
+pub fn install(package: &str, version: &str, options: &[&str]) -> Result<()> {
     run(command("micromamba")
         .args(["create", "--quiet", "--yes", "--override-channels"])
         .args(["--channel", "conda-forge", "--prefix"])
         .arg(prefix(package))
-        .arg(format!("{package}{version}")))
+        .arg(format!("{package}{version}")).args(options))
 }

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -78,6 +77,22 @@ pub fn check(options: &Options) -> Result<()> {
         return Ok(());
     }
     eprintln!();
+    #[cfg(unix)]
+    explain_signal(status);
+    // Windows reports a crash as an exit status with its top two bits set.
+    if status.code().is_some_and(|code| code < 0) {
+        eprintln!("Crash: the program ended with {status}. The usual causes are a panic in a callback, a\nsecond uv_close, and a handle, request or state that was freed too soon.\n");
+    }
+    bail!(
+        "{name} does not pass yet. Edit {}, and run this again",
+        file.display()
+    )
+}
+
+#[cfg(unix)]
+fn explain_signal(status: std::process::ExitStatus) {
+    use std::os::unix::process::ExitStatusExt;
+
     match status.signal() {
         Some(libc::SIGABRT) => eprintln!(
             "Crash: the program aborted, and the message above says why. The usual causes are a panic\n\
@@ -90,10 +105,6 @@ pub fn check(options: &Options) -> Result<()> {
         Some(_) => eprintln!("The program was ended by {status}.\n"),
         None => {}
     }
-    bail!(
-        "{name} does not pass yet. Edit {}, and run this again",
-        file.display()
-    )
 }
 
 fn list() -> String {

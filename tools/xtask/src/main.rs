@@ -3,6 +3,7 @@
 mod bench;
 mod chapters;
 mod conda;
+mod cross;
 mod dist;
 mod exercise;
 mod mdbook;
@@ -16,7 +17,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Parser;
 
 #[derive(Parser)]
@@ -32,8 +33,11 @@ enum Task {
     Build,
     /// Install what the tests need, then run them: debug, optimised, under valgrind and in a browser
     Test {
-        /// Test only this chapter, named after its folder, such as `timers`
+        /// Test only this chapter, named after its folder, such as `timers`.
+        /// Or `windows`, to cross-build and run under Wine, or `macos`, to type-check
         topic: Option<String>,
+        /// After `windows` or `macos`: only this chapter
+        chapter: Option<String>,
     },
     /// Rewrite recorded output from real runs
     Refresh {
@@ -51,7 +55,7 @@ enum Task {
         /// A folder that is empty or does not exist
         dir: PathBuf,
     },
-    /// Pack the site, the listings and the licences into one archive, and print its path
+    /// Pack the site, its source and the licences into one archive, and print its path
     Dist,
     /// Measure the book's programs beside their peers
     Bench(bench::Options),
@@ -76,7 +80,12 @@ fn run(task: Task) -> Result<()> {
         Task::Exercise(options) => exercise::check(&options),
         Task::Dist => dist::pack(),
         Task::Build => mdbook::build(),
-        Task::Test { topic } => passes::test(topic.as_deref()),
+        Task::Test { topic, chapter } => match (topic.as_deref(), chapter.as_deref()) {
+            (Some("windows"), chapter) => cross::windows(chapter),
+            (Some("macos"), chapter) => cross::macos(chapter),
+            (topic, None) => passes::test(topic),
+            (_, Some(extra)) => bail!("unexpected `{extra}`: name one chapter"),
+        },
         Task::Refresh { topic } => passes::refresh(topic.as_deref()),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::chapters::listing_packages;
 use crate::mdbook;
@@ -10,6 +10,7 @@ use crate::prerequisites::{BUILD, LISTINGS, SITE, ensure_installed};
 use crate::shell::{cargo, command, root, run};
 
 pub fn test(topic: Option<&str>) -> Result<()> {
+    ensure!(cfg!(target_os = "linux"), "these passes need Linux, for valgrind and strace: run `cargo test` instead");
     let packages = listing_packages(topic)?;
     ensure_installed(if topic.is_some() {
         &[BUILD, LISTINGS]
@@ -47,6 +48,7 @@ pub fn test(topic: Option<&str>) -> Result<()> {
 }
 
 pub fn refresh(topic: Option<&str>) -> Result<()> {
+    ensure!(cfg!(target_os = "linux"), "the book's output is recorded on Linux");
     let packages = listing_packages(topic)?;
     ensure_installed(&[BUILD, LISTINGS])?;
     for profile in ["dev", "release"] {
@@ -72,6 +74,6 @@ fn cargo_test(packages: &[String]) -> Command {
     command
 }
 
-fn announce(pass: &str) {
+pub fn announce(pass: &str) {
     eprintln!("\n=== {pass} ===");
 }

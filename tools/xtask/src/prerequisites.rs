@@ -46,6 +46,15 @@ pub const LISTINGS: &[Need] = &[
 pub const SITE: &[Need] = &[
     need("npm", ["npm"; 3]).since(7, 0),
     need("chromium", ["chromium"; 3]),
+    need("git", ["git"; 3]),
+    need("unzip", ["unzip"; 3]),
+];
+
+/// What building for Windows and running the result take. bindgen asks clang for its headers.
+pub const WINDOWS: &[Need] = &[
+    need("clang", ["clang"; 3]),
+    need("x86_64-w64-mingw32-gcc", ["gcc-mingw-w64-x86-64-win32", "mingw64-gcc", "mingw-w64-gcc"]),
+    need("wine", ["wine wine64", "wine", "wine"]),
 ];
 
 /// Each package manager, in the order of `Need::packages`, with its install command.
@@ -96,7 +105,7 @@ pub fn ensure_installed(groups: &[&[Need]]) -> Result<()> {
     let uses_node = needs.iter().any(|need| need.name == NODE.name);
     if uses_node && conda::is_available() && NODE.ensure_new_enough().is_err() {
         eprintln!("note: installing Node.js from conda-forge, under the target folder");
-        conda::install("nodejs", "=22")?;
+        conda::install("nodejs", "=22", &[])?;
     }
     install_missing(&needs)?;
     needs.iter().try_for_each(|need| need.ensure_new_enough())
@@ -129,7 +138,10 @@ fn install_missing(needs: &[&Need]) -> Result<()> {
     let line = format!("{} {}", MANAGERS[manager].1, packages.join(" "));
 
     // SAFETY: `geteuid` has no preconditions.
+    #[cfg(unix)]
     let is_root = unsafe { libc::geteuid() } == 0;
+    #[cfg(not(unix))]
+    let is_root = false;
     if MANAGERS[manager].0 != "apt-get" || !(is_root || may_use_sudo(&problem, &line)?) {
         bail!("{problem}. Run:\n\n    {line}\n");
     }
@@ -143,7 +155,7 @@ fn install_missing(needs: &[&Need]) -> Result<()> {
     run(apt_get().arg("update"))?;
     run(apt_get()
         .args(["install", "--yes", "--no-install-recommends"])
-        .args(packages))?;
+        .args(packages.iter().flat_map(|names| names.split(' '))))?;
 
     let needs = missing();
     ensure!(

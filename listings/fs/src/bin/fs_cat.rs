@@ -10,13 +10,13 @@ use std::process::ExitCode;
 use std::ptr::null_mut;
 
 use libuv_sys2::{
-    uv_buf_init, uv_close, uv_errno_t_UV_EAGAIN as UV_EAGAIN, uv_errno_t_UV_EINTR as UV_EINTR,
-    uv_errno_t_UV_EIO as UV_EIO, uv_errno_t_UV_EPIPE as UV_EPIPE, uv_file, uv_fs_cb, uv_fs_close,
-    uv_fs_fstat, uv_fs_open, uv_fs_read, uv_fs_req_cleanup, uv_fs_t, uv_fs_write, uv_handle_t,
-    uv_loop_close, uv_loop_init, uv_loop_t, uv_poll_event_UV_READABLE as UV_READABLE,
-    uv_poll_event_UV_WRITABLE as UV_WRITABLE, uv_poll_init, uv_poll_start, uv_poll_t,
-    uv_queue_work, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_stat_t, uv_strerror_r,
-    uv_work_t,
+    uv_buf_init, uv_close, uv_err_name_r, uv_errno_t_UV_EAGAIN as UV_EAGAIN,
+    uv_errno_t_UV_EINTR as UV_EINTR, uv_errno_t_UV_EIO as UV_EIO, uv_errno_t_UV_EPIPE as UV_EPIPE,
+    uv_file, uv_fs_cb, uv_fs_close, uv_fs_fstat, uv_fs_open, uv_fs_read, uv_fs_req_cleanup,
+    uv_fs_t, uv_fs_write, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t,
+    uv_poll_event_UV_READABLE as UV_READABLE, uv_poll_event_UV_WRITABLE as UV_WRITABLE,
+    uv_poll_init, uv_poll_start, uv_poll_t, uv_queue_work, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_stat_t, uv_strerror_r, uv_work_t,
 };
 
 const STDIN: uv_file = 0;
@@ -376,16 +376,34 @@ fn main() -> ExitCode {
 
 /// Turns one of libuv's negative codes into an error.
 fn uv_error(code: c_int) -> io::Error {
-    let mut text = [0; 128];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len())) };
-    let kind = io::Error::from_raw_os_error(-code).kind();
-    io::Error::new(kind, text.to_string_lossy())
+    let (mut name, mut text) = ([0; 32], [0; 128]);
+    // SAFETY: libuv writes a C string of at most the given length into each.
+    unsafe {
+        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
+        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
+        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
+    }
 }
 
 fn check(status: c_int) -> io::Result<()> {
     match status {
         0.. => Ok(()),
         code => Err(uv_error(code)),
+    }
+}
+
+/// An error's number differs between systems, but its name does not.
+#[rustfmt::skip]
+fn kind_of(name: &str) -> io::ErrorKind {
+    use io::ErrorKind as K;
+    match name {
+        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
+        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
+        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
+        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
+        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
+        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
+        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
+        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
     }
 }

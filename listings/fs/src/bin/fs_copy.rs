@@ -15,12 +15,12 @@ use std::sync::{Mutex, OnceLock};
 use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use libuv_sys2::{
     UV_FS_O_CREAT, UV_FS_O_EXCL, UV_FS_O_RDONLY, UV_FS_O_WRONLY, uv_buf_init, uv_close,
-    uv_errno_t_UV_EISDIR as UV_EISDIR, uv_fs_access, uv_fs_close, uv_fs_fchmod, uv_fs_fchown,
-    uv_fs_fstat, uv_fs_fsync, uv_fs_lstat, uv_fs_open, uv_fs_read, uv_fs_realpath, uv_fs_rename,
-    uv_fs_req_cleanup, uv_fs_stat, uv_fs_t, uv_fs_unlink, uv_fs_write, uv_handle_t, uv_loop_close,
-    uv_loop_init, uv_loop_t, uv_queue_work, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
-    uv_signal_init, uv_signal_start, uv_signal_stop, uv_signal_t, uv_stat_t, uv_strerror_r,
-    uv_walk, uv_work_t,
+    uv_err_name_r, uv_errno_t_UV_EISDIR as UV_EISDIR, uv_fs_access, uv_fs_close, uv_fs_fchmod,
+    uv_fs_fchown, uv_fs_fstat, uv_fs_fsync, uv_fs_lstat, uv_fs_open, uv_fs_read, uv_fs_realpath,
+    uv_fs_rename, uv_fs_req_cleanup, uv_fs_stat, uv_fs_t, uv_fs_unlink, uv_fs_write, uv_handle_t,
+    uv_loop_close, uv_loop_init, uv_loop_t, uv_queue_work, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start, uv_signal_stop,
+    uv_signal_t, uv_stat_t, uv_strerror_r, uv_walk, uv_work_t,
 };
 
 const BUFFER_SIZE: usize = 1024 * 1024;
@@ -374,16 +374,34 @@ fn wait_for(fd: c_int, events: c_short) {
 
 /// Turns one of libuv's negative codes into an error.
 fn uv_error(code: c_int) -> io::Error {
-    let mut text = [0; 128];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len())) };
-    let kind = io::Error::from_raw_os_error(-code).kind();
-    io::Error::new(kind, text.to_string_lossy())
+    let (mut name, mut text) = ([0; 32], [0; 128]);
+    // SAFETY: libuv writes a C string of at most the given length into each.
+    unsafe {
+        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
+        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
+        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
+    }
 }
 
 fn check(status: c_int) -> io::Result<()> {
     match status {
         0.. => Ok(()),
         code => Err(uv_error(code)),
+    }
+}
+
+/// An error's number differs between systems, but its name does not.
+#[rustfmt::skip]
+fn kind_of(name: &str) -> io::ErrorKind {
+    use io::ErrorKind as K;
+    match name {
+        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
+        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
+        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
+        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
+        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
+        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
+        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
+        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
     }
 }

@@ -9,8 +9,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 
 use libuv_sys2::{
-    uv_dir_t, uv_dirent_t, uv_fs_closedir, uv_fs_opendir, uv_fs_readdir, uv_fs_req_cleanup,
-    uv_fs_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
+    uv_dir_t, uv_dirent_t, uv_err_name_r, uv_fs_closedir, uv_fs_opendir, uv_fs_readdir,
+    uv_fs_req_cleanup, uv_fs_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
     uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r,
 };
 
@@ -233,9 +233,27 @@ fn wait_for(fd: c_int, events: c_short) {
 
 /// Turns one of libuv's negative codes into an error.
 fn uv_error(code: c_int) -> io::Error {
-    let mut text = [0; 128];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len())) };
-    let kind = io::Error::from_raw_os_error(-code).kind();
-    io::Error::new(kind, text.to_string_lossy())
+    let (mut name, mut text) = ([0; 32], [0; 128]);
+    // SAFETY: libuv writes a C string of at most the given length into each.
+    unsafe {
+        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
+        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
+        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
+    }
+}
+
+/// An error's number differs between systems, but its name does not.
+#[rustfmt::skip]
+fn kind_of(name: &str) -> io::ErrorKind {
+    use io::ErrorKind as K;
+    match name {
+        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
+        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
+        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
+        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
+        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
+        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
+        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
+        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
+    }
 }

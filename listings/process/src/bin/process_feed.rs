@@ -14,7 +14,7 @@ use std::process::ExitCode;
 use std::{env, fs, ptr, slice};
 
 use libuv_sys2::{
-    uv_buf_t, uv_close, uv_errno_t_UV_ECANCELED as UV_ECANCELED,
+    uv_buf_t, uv_close, uv_err_name_r, uv_errno_t_UV_ECANCELED as UV_ECANCELED,
     uv_errno_t_UV_ECONNRESET as UV_ECONNRESET, uv_errno_t_UV_EOF as UV_EOF,
     uv_errno_t_UV_EPIPE as UV_EPIPE, uv_handle_t, uv_handle_type_UV_NAMED_PIPE as UV_NAMED_PIPE,
     uv_handle_type_UV_PROCESS as UV_PROCESS, uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t,
@@ -462,22 +462,40 @@ fn complain(message: impl Display) {
 fn buf_of(bytes: &[u8]) -> uv_buf_t {
     uv_buf_t {
         base: bytes.as_ptr().cast_mut().cast(),
-        len: bytes.len(),
+        len: bytes.len().min(u32::MAX as usize) as _,
     }
 }
 
 /// Turns one of libuv's negative codes into an error.
 fn uv_error(code: c_int) -> io::Error {
-    let mut text = [0; 128];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len())) };
-    let kind = io::Error::from_raw_os_error(-code).kind();
-    io::Error::new(kind, text.to_string_lossy())
+    let (mut name, mut text) = ([0; 32], [0; 128]);
+    // SAFETY: libuv writes a C string of at most the given length into each.
+    unsafe {
+        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
+        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
+        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
+    }
 }
 
 fn check(status: c_int) -> io::Result<()> {
     match status {
         0.. => Ok(()),
         code => Err(uv_error(code)),
+    }
+}
+
+/// An error's number differs between systems, but its name does not.
+#[rustfmt::skip]
+fn kind_of(name: &str) -> io::ErrorKind {
+    use io::ErrorKind as K;
+    match name {
+        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
+        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
+        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
+        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
+        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
+        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
+        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
+        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
     }
 }

@@ -16,14 +16,15 @@ use std::process::ExitCode;
 use std::{env, fs, ptr, slice};
 
 use libuv_sys2::{
-    UV_PIPE_NO_TRUNCATE, uv_accept, uv_buf_t, uv_close, uv_errno_t_UV_EADDRINUSE as UV_EADDRINUSE,
-    uv_errno_t_UV_EAGAIN as UV_EAGAIN, uv_errno_t_UV_EOF as UV_EOF, uv_handle_t,
-    uv_handle_type_UV_NAMED_PIPE as UV_NAMED_PIPE, uv_handle_type_UV_SIGNAL as UV_SIGNAL,
-    uv_handle_type_UV_TIMER as UV_TIMER, uv_is_closing, uv_listen, uv_loop_close, uv_loop_init,
-    uv_loop_t, uv_pipe_bind2, uv_pipe_init, uv_pipe_t, uv_read_start, uv_read_stop, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown, uv_shutdown_t, uv_signal_init,
-    uv_signal_start, uv_signal_t, uv_stop, uv_stream_t, uv_strerror_r, uv_timer_init,
-    uv_timer_start, uv_timer_t, uv_try_write, uv_unref, uv_walk, uv_write, uv_write_t,
+    UV_PIPE_NO_TRUNCATE, uv_accept, uv_buf_t, uv_close, uv_err_name_r,
+    uv_errno_t_UV_EADDRINUSE as UV_EADDRINUSE, uv_errno_t_UV_EAGAIN as UV_EAGAIN,
+    uv_errno_t_UV_EOF as UV_EOF, uv_handle_t, uv_handle_type_UV_NAMED_PIPE as UV_NAMED_PIPE,
+    uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_handle_type_UV_TIMER as UV_TIMER, uv_is_closing,
+    uv_listen, uv_loop_close, uv_loop_init, uv_loop_t, uv_pipe_bind2, uv_pipe_init, uv_pipe_t,
+    uv_read_start, uv_read_stop, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown,
+    uv_shutdown_t, uv_signal_init, uv_signal_start, uv_signal_t, uv_stop, uv_stream_t,
+    uv_strerror_r, uv_timer_init, uv_timer_start, uv_timer_t, uv_try_write, uv_unref, uv_walk,
+    uv_write, uv_write_t,
 };
 
 const BUFFER_BYTES: usize = 64 * 1024;
@@ -135,7 +136,7 @@ unsafe fn listen(listener: *mut uv_pipe_t, path: &Path) -> io::Result<()> {
             }
         }
         check(status)?;
-        let backlog = libc::SOMAXCONN;
+        let backlog = 4096; // The system may lower it.
         check(uv_listen(listener.cast(), backlog, Some(on_connection)))
     }
 }
@@ -361,22 +362,40 @@ fn complain(message: impl Display) {
 fn buf_of(bytes: &[u8]) -> uv_buf_t {
     uv_buf_t {
         base: bytes.as_ptr().cast_mut().cast(),
-        len: bytes.len(),
+        len: bytes.len().min(u32::MAX as usize) as _,
     }
 }
 
 /// Turns one of libuv's negative codes into an error.
 fn uv_error(code: c_int) -> io::Error {
-    let mut text = [0; 128];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len())) };
-    let kind = io::Error::from_raw_os_error(-code).kind();
-    io::Error::new(kind, text.to_string_lossy())
+    let (mut name, mut text) = ([0; 32], [0; 128]);
+    // SAFETY: libuv writes a C string of at most the given length into each.
+    unsafe {
+        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
+        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
+        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
+    }
 }
 
 fn check(status: c_int) -> io::Result<()> {
     match status {
         0.. => Ok(()),
         code => Err(uv_error(code)),
+    }
+}
+
+/// An error's number differs between systems, but its name does not.
+#[rustfmt::skip]
+fn kind_of(name: &str) -> io::ErrorKind {
+    use io::ErrorKind as K;
+    match name {
+        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
+        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
+        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
+        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
+        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
+        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
+        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
+        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
     }
 }

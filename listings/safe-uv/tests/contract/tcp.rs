@@ -171,7 +171,7 @@ pub fn a_hang_up_seen_before_reading_starts_loses_no_bytes() {
 /// After a full batch of 1,024 events libuv polls again, and sees the same hang-up.
 pub fn a_hang_up_seen_in_several_batches_loses_no_bytes() {
     if !testkit::valgrind::enabled() {
-        testkit::server::crowd::set_descriptor_limit(0, 4096);
+        testkit::server::crowd::allow_many_descriptors();
         hang_up_among(1100);
     }
 }

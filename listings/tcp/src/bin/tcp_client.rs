@@ -12,11 +12,12 @@ use std::net::SocketAddr;
 use std::process::ExitCode;
 
 use libuv_sys2::{
-    sockaddr_storage, uv_buf_init, uv_buf_t, uv_close, uv_connect_t, uv_errno_t_UV_EOF as UV_EOF,
-    uv_handle_t, uv_ip4_addr, uv_ip6_addr, uv_loop_close, uv_loop_init, uv_loop_t, uv_read_start,
-    uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown, uv_shutdown_t, uv_stream_t,
-    uv_strerror_r, uv_tcp_connect, uv_tcp_init, uv_tcp_t, uv_timer_again, uv_timer_init,
-    uv_timer_start, uv_timer_t, uv_update_time, uv_write, uv_write_t,
+    sockaddr_storage, uv_buf_init, uv_buf_t, uv_close, uv_connect_t, uv_err_name_r,
+    uv_errno_t_UV_EOF as UV_EOF, uv_handle_t, uv_ip4_addr, uv_ip6_addr, uv_loop_close,
+    uv_loop_init, uv_loop_t, uv_read_start, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
+    uv_shutdown, uv_shutdown_t, uv_stream_t, uv_strerror_r, uv_tcp_connect, uv_tcp_init, uv_tcp_t,
+    uv_timer_again, uv_timer_init, uv_timer_start, uv_timer_t, uv_update_time, uv_write,
+    uv_write_t,
 };
 
 const DEFAULT_TIMEOUT_MS: u64 = 5_000;
@@ -24,11 +25,13 @@ const BUFFER_BYTES: usize = 64 * 1024;
 
 /// Turns one of libuv's negative codes into an error.
 fn uv_error(code: c_int) -> io::Error {
-    let mut text = [0; 128];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len())) };
-    let kind = io::Error::from_raw_os_error(-code).kind();
-    io::Error::new(kind, text.to_string_lossy())
+    let (mut name, mut text) = ([0; 32], [0; 128]);
+    // SAFETY: libuv writes a C string of at most the given length into each.
+    unsafe {
+        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
+        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
+        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
+    }
 }
 
 fn check(status: c_int) -> io::Result<()> {
@@ -48,9 +51,9 @@ fn to_sockaddr(address: SocketAddr) -> io::Result<sockaddr_storage> {
         match address {
             SocketAddr::V4(_) => check(uv_ip4_addr(ip.as_ptr(), port, name.cast()))?,
             SocketAddr::V6(address) => {
-                let name = name.cast();
-                check(uv_ip6_addr(ip.as_ptr(), port, name))?;
-                (*name).sin6_scope_id = address.scope_id();
+                check(uv_ip6_addr(ip.as_ptr(), port, name.cast()))?;
+                // This is `sin6_scope_id`, which Windows puts in a union.
+                *name.cast::<u32>().add(6) = address.scope_id();
             }
         }
         Ok(storage)
@@ -321,4 +324,20 @@ fn main() -> ExitCode {
     };
     let _ = writeln!(io::stderr(), "{complaint}");
     ExitCode::from(code)
+}
+
+/// An error's number differs between systems, but its name does not.
+#[rustfmt::skip]
+fn kind_of(name: &str) -> io::ErrorKind {
+    use io::ErrorKind as K;
+    match name {
+        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
+        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
+        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
+        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
+        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
+        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
+        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
+        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
+    }
 }

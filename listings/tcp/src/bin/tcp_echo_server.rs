@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::{env, ptr, slice};
 
 use libuv_sys2::{
-    sockaddr_in, sockaddr_storage, uv_accept, uv_buf_t, uv_close,
+    sockaddr_in, sockaddr_storage, uv_accept, uv_buf_t, uv_close, uv_err_name_r,
     uv_errno_t_UV_EAGAIN as UV_EAGAIN, uv_errno_t_UV_EOF as UV_EOF, uv_handle_t,
     uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_handle_type_UV_TCP as UV_TCP,
     uv_handle_type_UV_TIMER as UV_TIMER, uv_ip4_addr, uv_ip6_addr, uv_is_closing, uv_listen,
@@ -132,7 +132,7 @@ unsafe fn listen(listener: *mut uv_tcp_t, mut address: SocketAddr) -> io::Result
     // at the same offset.
     let port = unsafe {
         check(uv_tcp_bind(listener, name, 0))?;
-        let backlog = libc::SOMAXCONN;
+        let backlog = 4096; // The system may lower it.
         check(uv_listen(listener.cast(), backlog, Some(on_connection)))?;
         check(uv_tcp_getsockname(listener, name, &mut length))?;
         (*name.cast::<sockaddr_in>()).sin_port
@@ -152,9 +152,9 @@ fn to_sockaddr(address: SocketAddr) -> io::Result<sockaddr_storage> {
         match address {
             SocketAddr::V4(_) => check(uv_ip4_addr(ip.as_ptr(), port, name.cast()))?,
             SocketAddr::V6(address) => {
-                let name = name.cast();
-                check(uv_ip6_addr(ip.as_ptr(), port, name))?;
-                (*name).sin6_scope_id = address.scope_id();
+                check(uv_ip6_addr(ip.as_ptr(), port, name.cast()))?;
+                // This is `sin6_scope_id`, which Windows puts in a union.
+                *name.cast::<u32>().add(6) = address.scope_id();
             }
         }
         Ok(storage)
@@ -344,6 +344,7 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
 /// Unblocks signals, since a mask is inherited. Then waits for room to print a
 /// line, while a signal can still end the process.
 fn get_ready() {
+    #[cfg(unix)]
     // SAFETY: zero is an empty signal set, and a valid `pollfd`.
     unsafe {
         libc::pthread_sigmask(libc::SIG_SETMASK, &zeroed(), ptr::null_mut());
@@ -357,22 +358,40 @@ fn get_ready() {
 fn buf_of(bytes: &[u8]) -> uv_buf_t {
     uv_buf_t {
         base: bytes.as_ptr().cast_mut().cast(),
-        len: bytes.len(),
+        len: bytes.len().min(u32::MAX as usize) as _,
     }
 }
 
 /// Turns one of libuv's negative codes into an error.
 fn uv_error(code: c_int) -> io::Error {
-    let mut text = [0; 128];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len())) };
-    let kind = io::Error::from_raw_os_error(-code).kind();
-    io::Error::new(kind, text.to_string_lossy())
+    let (mut name, mut text) = ([0; 32], [0; 128]);
+    // SAFETY: libuv writes a C string of at most the given length into each.
+    unsafe {
+        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
+        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
+        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
+    }
 }
 
 fn check(status: c_int) -> io::Result<()> {
     match status {
         0.. => Ok(()),
         code => Err(uv_error(code)),
+    }
+}
+
+/// An error's number differs between systems, but its name does not.
+#[rustfmt::skip]
+fn kind_of(name: &str) -> io::ErrorKind {
+    use io::ErrorKind as K;
+    match name {
+        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
+        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
+        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
+        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
+        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
+        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
+        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
+        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
     }
 }

@@ -11,9 +11,9 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use libuv_sys2::{
-    uv_close, uv_handle_t, uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r, uv_timer_init, uv_timer_start,
-    uv_timer_t, uv_update_time,
+    uv_close, uv_err_name_r, uv_handle_t, uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t,
+    uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r, uv_timer_init,
+    uv_timer_start, uv_timer_t, uv_update_time,
 };
 
 // ANCHOR: tick
@@ -150,11 +150,13 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
 
 /// Turns one of libuv's negative codes into an error.
 fn uv_error(code: c_int) -> io::Error {
-    let mut text = [0; 128];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len())) };
-    let kind = io::Error::from_raw_os_error(-code).kind();
-    io::Error::new(kind, text.to_string_lossy())
+    let (mut name, mut text) = ([0; 32], [0; 128]);
+    // SAFETY: libuv writes a C string of at most the given length into each.
+    unsafe {
+        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
+        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
+        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
+    }
 }
 
 fn check(status: c_int) -> io::Result<()> {
@@ -213,5 +215,21 @@ fn main() -> ExitCode {
             let _ = writeln!(io::stderr(), "timer_fixed_rate: {error}");
             ExitCode::FAILURE
         }
+    }
+}
+
+/// An error's number differs between systems, but its name does not.
+#[rustfmt::skip]
+fn kind_of(name: &str) -> io::ErrorKind {
+    use io::ErrorKind as K;
+    match name {
+        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
+        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
+        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
+        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
+        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
+        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
+        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
+        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
     }
 }

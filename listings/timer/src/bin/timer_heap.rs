@@ -1,4 +1,6 @@
 //! Prints the loop's real timer heap, then lets its timers fire.
+//!
+//! Unix only: it reads a private field of the loop, which Windows lays out differently.
 
 use std::ffi::c_void;
 use std::mem::{offset_of, zeroed};

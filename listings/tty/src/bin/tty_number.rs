@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use std::{env, ptr, slice};
 
 use libuv_sys2::{
-    uv_buf_t, uv_close, uv_errno_t_UV_EOF as UV_EOF, uv_fs_read, uv_fs_req_cleanup, uv_fs_t,
-    uv_guess_handle, uv_handle_t, uv_handle_type_UV_NAMED_PIPE as UV_NAMED_PIPE,
+    uv_buf_t, uv_close, uv_err_name_r, uv_errno_t_UV_EOF as UV_EOF, uv_fs_read, uv_fs_req_cleanup,
+    uv_fs_t, uv_guess_handle, uv_handle_t, uv_handle_type_UV_NAMED_PIPE as UV_NAMED_PIPE,
     uv_handle_type_UV_TCP as UV_TCP, uv_handle_type_UV_TTY as UV_TTY, uv_is_closing, uv_loop_close,
     uv_loop_init, uv_loop_t, uv_pipe_init, uv_pipe_open, uv_pipe_t, uv_read_start, uv_read_stop,
     uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_stream_t, uv_strerror_r, uv_tcp_init,
@@ -314,16 +314,34 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
 
 /// Turns one of libuv's negative codes into an error.
 fn uv_error(code: c_int) -> io::Error {
-    let mut text = [0; 128];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len())) };
-    let kind = io::Error::from_raw_os_error(-code).kind();
-    io::Error::new(kind, text.to_string_lossy())
+    let (mut name, mut text) = ([0; 32], [0; 128]);
+    // SAFETY: libuv writes a C string of at most the given length into each.
+    unsafe {
+        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
+        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
+        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
+    }
 }
 
 fn check(status: c_int) -> io::Result<()> {
     match status {
         0.. => Ok(()),
         code => Err(uv_error(code)),
+    }
+}
+
+/// An error's number differs between systems, but its name does not.
+#[rustfmt::skip]
+fn kind_of(name: &str) -> io::ErrorKind {
+    use io::ErrorKind as K;
+    match name {
+        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
+        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
+        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
+        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
+        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
+        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
+        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
+        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
     }
 }

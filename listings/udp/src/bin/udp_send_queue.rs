@@ -83,7 +83,7 @@ fn main() {
 fn buf_of(bytes: &[u8]) -> uv_buf_t {
     uv_buf_t {
         base: bytes.as_ptr().cast_mut().cast(),
-        len: bytes.len(),
+        len: bytes.len().min(u32::MAX as usize) as _,
     }
 }
 

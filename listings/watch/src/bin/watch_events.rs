@@ -12,9 +12,9 @@ use std::time::Instant;
 use std::{env, ptr};
 
 use libuv_sys2::{
-    uv_close, uv_fs_event_UV_CHANGE as UV_CHANGE, uv_fs_event_UV_RENAME as UV_RENAME,
-    uv_fs_event_init, uv_fs_event_start, uv_fs_event_t, uv_handle_t,
-    uv_handle_type_UV_FS_EVENT as UV_FS_EVENT, uv_handle_type_UV_SIGNAL as UV_SIGNAL,
+    uv_close, uv_err_name_r, uv_fs_event_UV_CHANGE as UV_CHANGE,
+    uv_fs_event_UV_RENAME as UV_RENAME, uv_fs_event_init, uv_fs_event_start, uv_fs_event_t,
+    uv_handle_t, uv_handle_type_UV_FS_EVENT as UV_FS_EVENT, uv_handle_type_UV_SIGNAL as UV_SIGNAL,
     uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
     uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start_oneshot,
     uv_signal_t, uv_stop, uv_strerror_r, uv_walk,
@@ -208,16 +208,34 @@ fn unblock(number: c_int) {
 
 /// Turns one of libuv's negative codes into an error.
 fn uv_error(code: c_int) -> io::Error {
-    let mut text = [0; 128];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len())) };
-    let kind = io::Error::from_raw_os_error(-code).kind();
-    io::Error::new(kind, text.to_string_lossy())
+    let (mut name, mut text) = ([0; 32], [0; 128]);
+    // SAFETY: libuv writes a C string of at most the given length into each.
+    unsafe {
+        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
+        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
+        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
+    }
 }
 
 fn check(status: c_int) -> io::Result<()> {
     match status {
         0.. => Ok(()),
         code => Err(uv_error(code)),
+    }
+}
+
+/// An error's number differs between systems, but its name does not.
+#[rustfmt::skip]
+fn kind_of(name: &str) -> io::ErrorKind {
+    use io::ErrorKind as K;
+    match name {
+        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
+        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
+        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
+        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
+        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
+        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
+        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
+        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
     }
 }

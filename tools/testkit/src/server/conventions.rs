@@ -3,7 +3,6 @@
 
 use std::ffi::OsStr;
 use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
-use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
 use super::Server;
@@ -22,6 +21,8 @@ macro_rules! server_tests {
             a_bad_address_is_wrong_usage,
             an_extra_argument_is_wrong_usage,
             an_address_in_use_is_reported,
+        );
+        $crate::server_cases!(unix (&[$program $(, $argument)*]), conventions:
             sigint_ends_it_cleanly,
             sigterm_ends_it_cleanly,
             a_silent_client_cannot_keep_it_running,
@@ -43,8 +44,10 @@ pub fn listens_on_loopback_by_default(program: &[&str]) {
 }
 
 pub fn listens_on_an_ipv4_address(program: &[&str]) {
-    let server = Server::start(command(program).arg("127.0.0.2:0"));
-    assert_eq!(server.address.ip(), Ipv4Addr::new(127, 0, 0, 2));
+    // macOS has only the one loopback address.
+    let ip = Ipv4Addr::new(127, 0, 0, if cfg!(target_os = "macos") { 1 } else { 2 });
+    let server = Server::start(command(program).arg(format!("{ip}:0")));
+    assert_eq!(server.address.ip(), ip);
     drop(server.connect());
     server.stop();
 }
@@ -64,9 +67,14 @@ pub fn listens_on_an_ipv6_address(program: &[&str]) {
 }
 
 pub fn a_bad_address_is_wrong_usage(program: &[&str]) {
-    for address in [&b""[..], b"127.0.0.1", b"127.0.0.1:65536", b"\xff:0"] {
-        assert_wrong_usage(program, &[OsStr::from_bytes(address)]);
+    for address in ["", "127.0.0.1", "127.0.0.1:65536"] {
+        assert_wrong_usage(program, &[address.as_ref()]);
     }
+    #[cfg(unix)]
+    assert_wrong_usage(
+        program,
+        &[std::os::unix::ffi::OsStrExt::from_bytes(b"\xff:0")],
+    );
 }
 
 pub fn an_extra_argument_is_wrong_usage(program: &[&str]) {
@@ -93,6 +101,7 @@ pub fn an_address_in_use_is_reported(program: &[&str]) {
 }
 
 /// The signal follows the first line at once, so the server must be watching by then.
+#[cfg(unix)]
 pub fn sigint_ends_it_cleanly(program: &[&str]) {
     let server = Server::start(&mut command(program));
     server.process.signal(libc::SIGINT);

@@ -1,7 +1,6 @@
 //! What an echo server spends on a connection and on a message.
 
 use std::net::TcpStream;
-use std::process::{Command, Stdio};
 
 use super::Server;
 use super::traffic::ping;
@@ -28,7 +27,10 @@ pub fn an_idle_connection_costs_at_most(bytes: usize, program: &str) {
 }
 
 /// Needs valgrind, which counts the allocations.
+#[cfg(target_os = "linux")]
 pub fn a_message_costs_no_allocation(program: &str) {
+    use std::process::{Command, Stdio};
+
     let allocations = |messages| {
         let mut valgrind = Command::new("valgrind");
         valgrind.args(["--vgdb=no", program]);

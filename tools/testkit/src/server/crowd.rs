@@ -4,7 +4,6 @@
 use std::io::Read;
 use std::net::{Shutdown, TcpStream};
 use std::process::Command;
-use std::ptr;
 
 use super::Server;
 
@@ -19,6 +18,8 @@ macro_rules! crowd_tests {
     ($command:expr, $ask:expr) => {
         $crate::server_cases!(($command, $ask), crowd:
             serves_1000_connections_at_once,
+        );
+        $crate::server_cases!(linux ($command, $ask), crowd:
             connections_leave_nothing_behind,
             recovers_from_the_descriptor_limit,
         );
@@ -48,7 +49,7 @@ fn assert_ended(mut client: &TcpStream) {
 }
 
 pub fn serves_1000_connections_at_once(mut command: Command, ask: Ask) {
-    allow_all_descriptors();
+    allow_many_descriptors();
     let server = Server::start(&mut command);
     let open = |number| {
         let client = server.connect();
@@ -73,6 +74,7 @@ pub fn connections_leave_nothing_behind(command: Command, ask: Ask) {
     server.stop();
 }
 
+#[cfg(target_os = "linux")]
 pub fn recovers_from_the_descriptor_limit(command: Command, ask: Ask) {
     let mut server = warm_server(command, ask);
     let before = server.descriptors();
@@ -92,13 +94,21 @@ pub fn recovers_from_the_descriptor_limit(command: Command, ask: Ask) {
     server.stop();
 }
 
-/// Raises this process's limit, often 1,024, for it and the servers that it starts.
-fn allow_all_descriptors() {
-    set_descriptor_limit(0, libc::RLIM_INFINITY);
+/// Raises this process's limit, often 1,024 or 256, for it and the servers that it starts.
+pub fn allow_many_descriptors() {
+    // SAFETY: zero is a valid `rlimit`, and both calls are given one.
+    #[cfg(unix)]
+    unsafe {
+        let mut limit = std::mem::zeroed();
+        assert_eq!(libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit), 0);
+        limit.rlim_cur = limit.rlim_cur.max(8192).min(limit.rlim_max);
+        assert_eq!(libc::setrlimit(libc::RLIMIT_NOFILE, &limit), 0);
+    }
 }
 
-/// Sets the soft limit of process `pid`, or of this one for 0, as near to `count` as is allowed.
-pub fn set_descriptor_limit(pid: i32, count: libc::rlim_t) {
+/// Sets the soft limit of process `pid` as near to `count` as is allowed.
+#[cfg(target_os = "linux")]
+fn set_descriptor_limit(pid: i32, count: libc::rlim_t) {
     let mut limit = libc::rlimit {
         rlim_cur: 0,
         rlim_max: 0,
@@ -106,12 +116,12 @@ pub fn set_descriptor_limit(pid: i32, count: libc::rlim_t) {
     // SAFETY: each pointer is null or points to `limit`.
     unsafe {
         assert_eq!(
-            libc::prlimit(pid, libc::RLIMIT_NOFILE, ptr::null(), &mut limit),
+            libc::prlimit(pid, libc::RLIMIT_NOFILE, std::ptr::null(), &mut limit),
             0
         );
         limit.rlim_cur = count.min(limit.rlim_max);
         assert_eq!(
-            libc::prlimit(pid, libc::RLIMIT_NOFILE, &limit, ptr::null_mut()),
+            libc::prlimit(pid, libc::RLIMIT_NOFILE, &limit, std::ptr::null_mut()),
             0
         );
     }

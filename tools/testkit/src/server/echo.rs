@@ -1,6 +1,6 @@
 //! What an echo server must survive. Each case takes the path of the server's
 //! executable, and ends by stopping the server, which under valgrind finds leaks.
-//! Sizes in memory are asserted only outside valgrind.
+//! Sizes in memory are asserted only on Linux, outside valgrind.
 
 use std::net::Shutdown;
 use std::thread;
@@ -22,18 +22,22 @@ macro_rules! echo_server_tests {
             echoes_32_mb_exactly,
             slow_clients_get_their_own_bytes,
             a_half_close_loses_nothing,
-            a_client_that_never_reads_costs_under_1_mb,
             survives_resets,
-            a_stalled_client_cannot_keep_it_running,
+            a_stalled_client_holds_up_nobody_and_costs_under_1_mb,
+        );
+        $crate::server_cases!(unix ($program), echo: a_stalled_client_cannot_keep_it_running);
+        $crate::server_cases!(linux ($program), echo:
             the_first_signal_closes_only_the_listener_and_a_second_is_safe,
         );
 
         #[test]
+        #[cfg_attr(not(target_os = "linux"), ignore = "Linux only: it reads /proc")]
         fn an_idle_connection_stays_within_its_bytes() {
             $crate::server::cost::an_idle_connection_costs_at_most($idle_bytes, $program);
         }
 
         #[test]
+        #[cfg(target_os = "linux")]
         #[ignore = "needs valgrind; run by cargo xtask test"]
         fn a_message_costs_no_allocation() {
             $crate::server::cost::a_message_costs_no_allocation($program);
@@ -92,7 +96,7 @@ pub fn a_half_close_loses_nothing(program: &str) {
     server.stop();
 }
 
-pub fn a_client_that_never_reads_costs_under_1_mb(program: &str) {
+pub fn a_stalled_client_holds_up_nobody_and_costs_under_1_mb(program: &str) {
     let mut server = warm_server(program);
     let before = server.memory();
     let client = server.connect();
@@ -139,6 +143,7 @@ pub fn a_stalled_client_cannot_keep_it_running(program: &str) {
     server.stop();
 }
 
+#[cfg(target_os = "linux")]
 pub fn the_first_signal_closes_only_the_listener_and_a_second_is_safe(program: &str) {
     let mut server = Server::start(&mut command(program));
     let client = server.connect();

@@ -13,19 +13,6 @@ use super::Server;
 use super::conventions::command;
 use crate::Run;
 
-/// Tests a server that starts with its signals blocked, or with a full standard output:
-/// `testkit::inherited_tests!(env!("CARGO_BIN_EXE_NAME"));`
-#[macro_export]
-macro_rules! inherited_tests {
-    ($program:expr $(, $argument:expr)*) => {
-        $crate::server_cases!((&[$program $(, $argument)*]), inherited:
-            a_signal_that_was_blocked_ends_it_cleanly,
-            a_full_output_cannot_keep_it_running,
-            the_first_line_waits_for_room_in_a_non_blocking_output,
-        );
-    };
-}
-
 /// Makes `command` start with every signal blocked.
 pub fn block_signals(command: &mut Command) -> &mut Command {
     // SAFETY: the closure calls only async-signal-safe functions, on a set of its own.
@@ -42,13 +29,18 @@ pub fn block_signals(command: &mut Command) -> &mut Command {
 /// A pipe with no room, whose writing end has the status `flags`, and how many bytes it holds.
 pub fn full_pipe(flags: libc::c_int) -> (PipeReader, PipeWriter, usize) {
     let (reader, mut writer) = io::pipe().expect("a pipe");
-    // SAFETY: these `fcntl` commands take no pointers.
-    let capacity = unsafe {
-        assert_eq!(libc::fcntl(writer.as_raw_fd(), libc::F_SETFL, flags), 0);
-        libc::fcntl(writer.as_raw_fd(), libc::F_GETPIPE_SZ) as usize
+    let descriptor = writer.as_raw_fd();
+    // SAFETY: this `fcntl` command takes no pointers.
+    let set = |flags: libc::c_int| {
+        assert_eq!(unsafe { libc::fcntl(descriptor, libc::F_SETFL, flags) }, 0)
     };
-    writer.write_all(&vec![0; capacity]).expect("a write");
-    (reader, writer, capacity)
+    set(libc::O_NONBLOCK);
+    let mut held = 0;
+    while let Ok(count) = writer.write(&[0; 4096]) {
+        held += count;
+    }
+    set(flags);
+    (reader, writer, held)
 }
 
 /// A server that has got as far as it can without printing.

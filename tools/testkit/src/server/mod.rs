@@ -6,6 +6,7 @@ pub mod conventions;
 pub mod cost;
 pub mod crowd;
 pub mod echo;
+#[cfg(unix)]
 pub mod inherited;
 mod traffic;
 
@@ -17,6 +18,9 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use crate::{Run, Running, time_limit, valgrind};
+
+/// A test that is about a server's memory, descriptors or sleep is for Linux only.
+const HAS_PROC: bool = cfg!(target_os = "linux");
 
 /// A server that has printed `listening on ADDRESS`.
 pub struct Server {
@@ -50,21 +54,36 @@ impl Server {
     }
 
     /// Sends SIGTERM, and asserts a clean exit. In the valgrind pass that includes leaks.
+    #[cfg(unix)]
     #[track_caller]
     pub fn stop(self) {
         self.process.signal(libc::SIGTERM);
         self.process.wait().success();
     }
 
-    /// How many descriptors the server has open.
+    /// Windows has no SIGTERM. This asserts that the server has survived, and kills it.
+    #[cfg(windows)]
+    #[track_caller]
+    pub fn stop(mut self) {
+        assert!(self.process.is_running(), "the server has died");
+    }
+
+    /// How many descriptors the server has open. Only Linux tells, and elsewhere this is 0.
     pub fn descriptors(&self) -> usize {
+        if !HAS_PROC {
+            return 0;
+        }
         fs::read_dir(format!("/proc/{}/fd", self.process.pid()))
             .expect("Linux's /proc")
             .count()
     }
 
     /// The server's resident heap and stacks, in bytes. Under valgrind, most of it is valgrind's.
+    /// Only Linux tells, and elsewhere this is 0.
     pub fn memory(&self) -> usize {
+        if !HAS_PROC {
+            return 0;
+        }
         let path = format!("/proc/{}/smaps_rollup", self.process.pid());
         let text = fs::read_to_string(path).expect("Linux's /proc");
         let line = text
@@ -91,6 +110,9 @@ impl Server {
     /// Waits until the server has exactly `count` descriptors open.
     #[track_caller]
     pub fn wait_for_descriptors(&mut self, count: usize) {
+        if !HAS_PROC {
+            return self.wait_until_idle();
+        }
         self.wait_until(&format!("had {count} descriptors open"), |server| {
             server.descriptors() == count
         });
@@ -98,8 +120,13 @@ impl Server {
 
     /// Waits until the server has done all that it can: its main thread is
     /// asleep, and it uses no CPU time. A server that spins never gets there.
+    /// Off Linux, this only gives it a moment.
     #[track_caller]
     pub fn wait_until_idle(&mut self) {
+        if !HAS_PROC {
+            thread::sleep(Duration::from_millis(100));
+            return self.wait_until("", |_| true);
+        }
         self.wait_until("went to sleep", |server| {
             let before = server.ticks_if_asleep();
             thread::sleep(Duration::from_millis(20));
@@ -130,15 +157,45 @@ impl Server {
 }
 
 /// Makes a `#[test]` of each named case in a module of `testkit::server`.
+/// The cases after `unix` or `linux` show as ignored on other systems.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! server_cases {
-    ($arguments:tt, $module:ident: $($case:ident),+ $(,)?) => {
-        $(
-            #[test]
-            fn $case() {
-                $crate::server::$module::$case $arguments;
-            }
-        )+
+    (unix $arguments:tt, $module:ident: $($case:ident),+ $(,)?) => {$(
+        #[test]
+        #[cfg_attr(not(unix), ignore = "Unix only: it sends signals")]
+        fn $case() {
+            #[cfg(unix)]
+            $crate::server::$module::$case $arguments;
+        }
+    )+};
+    (linux $arguments:tt, $module:ident: $($case:ident),+ $(,)?) => {$(
+        #[test]
+        #[cfg_attr(not(target_os = "linux"), ignore = "Linux only: it reads /proc")]
+        fn $case() {
+            #[cfg(target_os = "linux")]
+            $crate::server::$module::$case $arguments;
+        }
+    )+};
+    ($arguments:tt, $module:ident: $($case:ident),+ $(,)?) => {$(
+        #[test]
+        fn $case() {
+            $crate::server::$module::$case $arguments;
+        }
+    )+};
+}
+
+/// Tests a server that starts with its signals blocked, or with a full standard output:
+/// `testkit::inherited_tests!(env!("CARGO_BIN_EXE_NAME"));`
+#[macro_export]
+macro_rules! inherited_tests {
+    ($program:expr $(, $argument:expr)*) => {
+        $crate::server_cases!(unix (&[$program $(, $argument)*]), inherited:
+            a_signal_that_was_blocked_ends_it_cleanly,
+        );
+        $crate::server_cases!(linux (&[$program $(, $argument)*]), inherited:
+            a_full_output_cannot_keep_it_running,
+            the_first_line_waits_for_room_in_a_non_blocking_output,
+        );
     };
 }

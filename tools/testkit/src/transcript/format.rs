@@ -12,6 +12,10 @@ pub(super) struct Transcript {
     pub program: String,
     /// `PROGRAM.console`, as against `PROGRAM.CASE.console`.
     pub is_main: bool,
+    /// `PROGRAM.windows.console` or `PROGRAM.windows-CASE.console`, replayed under Wine alone.
+    pub is_for_wine: bool,
+    /// Why another Unix cannot replay it.
+    pub linux_only: Option<String>,
     header: Vec<String>,
     pub setup: Vec<String>,
     pub needs: Vec<String>,
@@ -48,6 +52,7 @@ impl Transcript {
         let mut transcript = Self {
             program: program.to_owned(),
             is_main: program == name,
+            is_for_wine: name[program.len()..].starts_with(".windows"),
             ..Self::default()
         };
         for line in text.lines() {
@@ -105,6 +110,7 @@ impl Transcript {
             }
             Some(("only", "debug")) => self.only_optimised = Some(false),
             Some(("only", "release")) => self.only_optimised = Some(true),
+            Some(("linux", reason)) => self.linux_only = Some(reason.to_owned()),
             Some(("no-valgrind", _reason)) => self.never_under_valgrind = true,
             _ => return Err(format!("unknown setting `{line}`")),
         }

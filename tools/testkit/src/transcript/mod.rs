@@ -1,19 +1,41 @@
 //! Transcripts: shell sessions that pages show and tests replay.
 //! CONTRIBUTING.md describes the format.
 
+#[cfg_attr(not(unix), allow(dead_code))]
 mod format;
 mod harness;
+#[cfg(unix)]
 mod session;
+#[cfg(not(unix))]
+mod session {
+    use super::{Programs, Transcript};
+
+    pub fn run(_: &Transcript, _: &Programs) -> Result<Transcript, String> {
+        Err(super::harness::NO_SHELL.into())
+    }
+}
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use regex_lite::Regex;
 use similar::TextDiff;
 
 use format::Transcript;
 pub use harness::{main, skeptic_main};
-pub use session::Programs;
+
+/// The listings that a transcript may call by name.
+#[derive(Clone, Default)]
+pub struct Programs {
+    /// Each name with its executable.
+    pub executables: Vec<(String, PathBuf)>,
+    /// The listing's crate, which commands know as `$CRATE`.
+    pub crate_dir: PathBuf,
+    pub under_valgrind: bool,
+    /// Whether the executables are for Windows.
+    pub under_wine: bool,
+    pub built_by_skeptic: bool,
+}
 
 /// What differs between any two runs: process and thread ids, addresses and ports.
 const ALWAYS_VARIES: &str =

@@ -10,19 +10,9 @@ use std::{env, fs, io};
 
 use regex_lite::Regex;
 
+use super::Programs;
 use super::format::{Step, Transcript};
 use crate::{Running, time_limit, valgrind};
-
-/// The listings that a transcript may call by name.
-#[derive(Clone, Default)]
-pub struct Programs {
-    /// Each name with its executable.
-    pub executables: Vec<(String, PathBuf)>,
-    /// The listing's crate, which commands know as `$CRATE`.
-    pub crate_dir: PathBuf,
-    pub under_valgrind: bool,
-    pub built_by_skeptic: bool,
-}
 
 /// A copy of `recorded` that holds what its commands print now.
 pub(super) fn run(recorded: &Transcript, programs: &Programs) -> Result<Transcript, String> {
@@ -50,6 +40,11 @@ pub(super) fn run(recorded: &Transcript, programs: &Programs) -> Result<Transcri
             .retain(|line| !is_valgrind_noise(line, &recorded.program));
         for line in &mut step.output {
             *line = line.replace(&work, "/tmp/demo");
+            if programs.under_wine {
+                *line = line
+                    .trim_end_matches('\r')
+                    .replace(&work.replace('/', "\\"), r"\tmp\demo");
+            }
         }
     }
     if session.job.is_some() {
@@ -87,11 +82,16 @@ impl Session {
         fs::create_dir(&bin)?;
         fs::create_dir(&directory)?;
         for (name, executable) in &programs.executables {
-            if programs.under_valgrind {
+            if programs.under_valgrind || programs.under_wine {
+                let script = if programs.under_wine {
+                    "under-wine"
+                } else {
+                    "under-valgrind"
+                };
                 // A link to a committed script: one written here could still be
                 // open in another test's fork, and then cannot be executed.
                 symlink(
-                    concat!(env!("CARGO_MANIFEST_DIR"), "/under-valgrind"),
+                    Path::new(env!("CARGO_MANIFEST_DIR")).join(script),
                     bin.join(name),
                 )?;
                 symlink(executable, bin.join(format!("{name}.real")))?;

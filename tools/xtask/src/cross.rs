@@ -1,0 +1,227 @@
+//! `cargo xtask test windows` and `cargo xtask test macos`: other systems, checked from Linux.
+
+use std::collections::BTreeSet;
+use std::io::BufReader;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use cargo_metadata::Message;
+use preprocessor::Book;
+
+use crate::chapters::listing_packages;
+use crate::conda;
+use crate::passes::announce;
+use crate::prerequisites::{BUILD, WINDOWS, ensure_installed};
+use crate::shell::{cargo, command, root, run, workspace};
+
+const WINDOWS_TARGET: &str = "x86_64-pc-windows-gnu";
+const MACOS_TARGET: &str = "aarch64-apple-darwin";
+
+pub fn windows(chapter: Option<&str>) -> Result<()> {
+    let packages = listing_packages(chapter)?;
+    let options = [
+        "--config",
+        ".cargo/windows.toml",
+        "--target-dir",
+        "target/windows",
+    ];
+    let cross = Cross::new("windows", WINDOWS_TARGET, options.map(String::from).into())?;
+    ensure_installed(&[BUILD, WINDOWS])?;
+
+    announce("building for Windows");
+    cross.check(chapter, &packages)?;
+    run(cross
+        .cargo("build", &packages)
+        .args(["--keep-going", "--test", "*"]))?;
+    start_wine()?;
+
+    announce("transcripts, under Wine");
+    let programs = root()
+        .join("target/windows")
+        .join(WINDOWS_TARGET)
+        .join("debug");
+    let transcripts = run(cargo()
+        .args(["test", "--no-fail-fast", "--test", "transcripts"])
+        .args(selecting(&packages))
+        .env("LISTINGS_WINE", programs));
+    announce("tests, under Wine");
+    run(cross
+        .cargo("test", &packages)
+        .args(["--no-fail-fast", "--test", "*"]))?;
+    transcripts
+}
+
+/// Nothing here can build libuv for macOS, so Linux's bindings stand in for it.
+pub fn macos(chapter: Option<&str>) -> Result<()> {
+    let packages = listing_packages(chapter)?;
+    let mut cross = Cross::new("macos", MACOS_TARGET, Vec::new())?;
+    ensure_installed(&[BUILD])?;
+    let bindings = messages(cargo().args(["build", "--package", "listing-setup"]))?
+        .into_iter()
+        .find_map(|message| match message {
+            Message::BuildScriptExecuted(script)
+                if script.package_id.repr.contains("libuv-sys2") =>
+            {
+                Some(script.out_dir)
+            }
+            _ => None,
+        })
+        .context("libuv-sys2 did not build for this machine")?;
+    let config = format!("target.{MACOS_TARGET}.uv.rustc-env.OUT_DIR='{bindings}'");
+    cross.options.extend(["--config".into(), config]);
+
+    announce("type-checking for macOS");
+    cross.check(chapter, &packages)
+}
+
+struct Cross {
+    os: &'static str,
+    options: Vec<String>,
+    environment: Vec<(&'static str, String)>,
+}
+
+impl Cross {
+    /// Gets a standard library for `target`: from rustup, or else built from conda-forge's source.
+    fn new(os: &'static str, target: &str, mut options: Vec<String>) -> Result<Self> {
+        ensure!(
+            cfg!(target_os = "linux"),
+            "this pass runs on Linux: here, run `cargo test`"
+        );
+        options.extend(["--target".into(), target.into()]);
+        let mut environment = Vec::new();
+        let rustc = |arguments: &[&str]| -> Result<String> {
+            Ok(String::from_utf8(
+                command("rustc").args(arguments).output()?.stdout,
+            )?)
+        };
+        let library = rustc(&["--print", "target-libdir", "--target", target])?;
+        if !root().join(library.trim()).is_dir()
+            && run(command("rustup").args(["target", "add", target])).is_err()
+        {
+            ensure!(
+                conda::is_available(),
+                "this pass needs Rust's standard library for {target}"
+            );
+            let version = rustc(&["--version"])?;
+            let version = version.split(' ').nth(1).context("rustc's version")?;
+            let source = conda::prefix("rust-src").join("lib/rustlib/src/rust/library");
+            if !source.is_dir() {
+                conda::install("rust-src", &format!("={version}"), &["--no-deps"])?;
+            }
+            options.push("-Zbuild-std=std,panic_unwind".into());
+            environment.push(("RUSTC_BOOTSTRAP", "1".into()));
+            environment.push(("__CARGO_TESTS_ONLY_SRC_ROOT", source.display().to_string()));
+        }
+        Ok(Self {
+            os,
+            options,
+            environment,
+        })
+    }
+
+    fn cargo(&self, subcommand: &str, packages: &[String]) -> Command {
+        let mut cargo = cargo();
+        cargo
+            .arg(subcommand)
+            .args(&self.options)
+            .args(selecting(packages));
+        cargo.envs(self.environment.iter().cloned());
+        cargo
+    }
+
+    /// Lints a chapter or the whole workspace, tests included. Then tries the marked
+    /// programs too: exactly those that are marked for another system must fail.
+    fn check(&self, chapter: Option<&str>, packages: &[String]) -> Result<()> {
+        let mut lint = self.cargo("clippy", if chapter.is_some() { packages } else { &[] });
+        run(lint.args([
+            "--keep-going",
+            "--all-targets",
+            "--no-deps",
+            "--",
+            "--deny",
+            "warnings",
+        ]))?;
+
+        let workspace = workspace()?;
+        let selected = workspace
+            .packages
+            .iter()
+            .filter(|package| packages.contains(&package.name));
+        let programs = selected
+            .flat_map(|package| &package.targets)
+            .filter(|target| target.is_bin());
+        let programs: Vec<_> = programs.collect();
+        let mut check = self.cargo("check", packages);
+        check.args(["--keep-going", "--bins"]).stderr(Stdio::null());
+        if programs
+            .iter()
+            .any(|program| !program.required_features.is_empty())
+        {
+            check.args(["--features", "system/linux"]);
+        }
+        let compiled: BTreeSet<String> = (messages(&mut check)?.into_iter())
+            .filter_map(|message| match message {
+                Message::CompilerArtifact(artifact) => Some(artifact.target.name),
+                _ => None,
+            })
+            .collect();
+
+        let mut listings = Book::new(root()).programs()?;
+        listings.retain(|listing| programs.iter().any(|program| program.name == listing.name));
+        let mut portable = 0;
+        for listing in &listings {
+            let (name, os) = (&listing.name, self.os);
+            let is_allowed = listing.mark()?.is_none_or(|mark| mark.allows(os));
+            match (is_allowed, compiled.contains(name)) {
+                (true, false) => {
+                    anyhow::bail!("{name} does not compile for {os}: port it, or mark it")
+                }
+                (false, true) => anyhow::bail!("{name} is marked, and yet compiles for {os}"),
+                _ => portable += usize::from(is_allowed),
+            }
+        }
+        eprintln!(
+            "{portable} of {} programs compile for {}. The rest are marked.",
+            listings.len(),
+            self.os
+        );
+        Ok(())
+    }
+}
+
+fn selecting(packages: &[String]) -> impl Iterator<Item = &str> {
+    packages.iter().flat_map(|package| ["--package", package])
+}
+
+/// What cargo reports, whether or not it succeeds.
+fn messages(cargo: &mut Command) -> Result<Vec<Message>> {
+    let output = cargo.arg("--message-format=json").output()?;
+    Ok(Message::parse_stream(BufReader::new(&output.stdout[..])).collect::<Result<_, _>>()?)
+}
+
+/// Starts Wine's services here, or the first test would own them and its pipes would stay open.
+fn start_wine() -> Result<()> {
+    let prefix = root().join("target/windows/wine");
+    std::fs::create_dir_all(&prefix)?;
+    let quietly = |program| {
+        let mut command = command(program);
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        command
+    };
+    // It stays for two minutes after the last program, and fails if it is there already.
+    quietly("wineserver".into())
+        .env("WINEPREFIX", &prefix)
+        .arg("-p120")
+        .status()?;
+    run(quietly(root().join("tools/cross/wine")).args(["cmd", "/c", "exit"]))?;
+    let library = prefix.join("drive_c/windows/system32/bcryptprimitives.dll");
+    if !library.exists() {
+        run(command("x86_64-w64-mingw32-gcc")
+            .args(["-shared", "tools/cross/bcryptprimitives.c", "-o"])
+            .arg(library))?;
+    }
+    Ok(())
+}
