@@ -14,6 +14,7 @@ after(async () => {
   rmSync(scratch, { recursive: true });
 });
 
+const SOURCE = /the book.s source/;
 const CLIPBOARD = { permissions: ["clipboard-read", "clipboard-write"] };
 const metadata = execFileSync("cargo", ["metadata", "--no-deps", "--format-version=1"], { cwd: ROOT });
 // Kept between runs, so that libuv and the other crates are compiled once.
@@ -38,10 +39,10 @@ function cargo(cwd, words, status = 0) {
  * @param {string} folder
  */
 async function unpackSource(within, folder) {
-  const started = within.page().waitForEvent("download");
-  await within.getByRole("link", { name: "the book's source" }).first().click();
+  const link = within.getByRole("link", { name: SOURCE }).first();
+  const [download] = await Promise.all([within.page().waitForEvent("download"), link.click()]);
   // -DD dates the files today, or cargo would take them for those of the last run.
-  execFileSync("unzip", ["-q", "-DD", await (await started).path(), "-d", folder]);
+  execFileSync("unzip", ["-q", "-DD", await download.path(), "-d", folder]);
 }
 
 /**
@@ -73,13 +74,13 @@ for (const path of ["index.html", "setup.html"]) {
   });
 }
 
-for (const [kind, chapter, program] of [
-  ["raw", "setup", "setup_hello"],
-  ["safe", "safe", "safe_hello"],
-  ["async", "await", "await_hello"],
+for (const [kind, path, chapter, program] of [
+  ["raw", "parts/fundamentals.html", "setup", "setup_hello"],
+  ["safe", "index.html", "safe", "safe_hello"],
+  ["async", "await/index.html", "await", "await_hello"],
 ]) {
   test(`a pasted ${kind} program runs with only what the page gives`, async () => {
-    const { page } = await site.visit("print.html", CLIPBOARD);
+    const { page } = await site.visit(path, CLIPBOARD);
     const listing = page.locator(`figure[data-program="${program}"]`).first();
     const folder = mkdtempSync(join(scratch, kind));
     const project = join(folder, `my-${kind}`);
@@ -89,7 +90,7 @@ for (const [kind, chapter, program] of [
 
     await listing.getByRole("button", { name: "Dependencies" }).click();
     appendFileSync(join(project, "Cargo.toml"), await copied(listing, "Copy lines"));
-    if (kind === "raw") assert.equal(await listing.getByText("the book's source").count(), 0);
+    if (kind === "raw") assert.equal(await listing.getByText(SOURCE).count(), 0);
     else await unpackSource(listing, folder);
     assert.equal(cargo(project, "run"), recorded(chapter, program));
     await page.close();

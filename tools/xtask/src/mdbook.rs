@@ -13,15 +13,12 @@ const PINNED: &str = "0.5.4";
 
 /// The crates in which mdBook spends a build of the book. Optimising only these, and
 /// lightly, makes it much quicker to compile and little slower to run.
-const OPTIMISED: [&str; 11] = [
-    "elasticlunr-rs",
-    "handlebars",
+const OPTIMISED: [&str; 8] = [
     "html5ever",
     "markup5ever",
     "mdbook-html",
     "memchr",
     "pulldown-cmark",
-    "regex-automata",
     "serde_json",
     "sha2",
     "tendril",
