@@ -52,7 +52,8 @@ test("every entry has its words, and every function leads to a section that decl
         section.push(next);
       }
       const declares = section.some((part) => part.querySelector(`.teaches[data-names~="${name}"]`));
-      const names = section.some((part) => new RegExp(`\\b${name}\\b`).test(part.textContent));
+      const code = section.flatMap((part) => [...part.querySelectorAll("code")]);
+      const names = code.some((span) => span.textContent.split(/\W/).includes(name));
       if (!declares || !names) faults.push(`${name} is not taught at ${link.pathname}${link.hash}`);
     }
     return { count: entries.length, faults };
