@@ -10,6 +10,7 @@ testkit::inherited_tests!(PROGRAM);
 
 /// No peer can vanish on loopback, so this looks for the kernel's timer.
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "Linux only: it reads /proc")]
 fn the_kernel_will_probe_a_silent_client() {
     const KEEPALIVE_TIMER: &str = "02:";
     let mut server = Server::start(&mut command(PROGRAM));
