@@ -10,14 +10,14 @@
  * @property {boolean} opens Whether it is the first on its page.
  * @property {string} prose
  * @property {string} code
- * @property {string[]} names The functions that it teaches, and the programs that it shows.
- * @property {[string, string][]} terms Where each of its links in bold leads, and the link's words.
+ * @property {string[]} programs The names of the programs that it shows.
+ * @property {[string, string][]} terms Where each of its links in bold or in code leads, and the link's words.
  */
 
 /** @typedef {Map<number, number>} Scores For the index of each section that matches. */
 
 /** What a match is worth in each field. */
-const BOOST = { title: 3, subjects: 2, names: 1.5, trail: 1.2, prose: 1, code: 0.3 };
+const BOOST = { title: 3, subjects: 2, names: 3, trail: 1.2, prose: 1, code: 0.3 };
 /** What a section is worth for where it is. The first row that matches its address counts. */
 const PLACES = [
   // Pages that mention everything, and explain nothing.
@@ -30,6 +30,8 @@ const PLACES = [
 /** The rest of a longer paste is ignored. */
 const MOST_WORDS = 60;
 
+/** @param {number[]} numbers */
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 /** @param {string} text */
 const termsOf = (text) => wordsOf(text).filter(isTelling).map(termOf);
 /** @param {string[]} terms @returns {string} A string that contains another only where whole terms match. */
@@ -74,18 +76,36 @@ function standingOf({ url, title, opens }, sections) {
 
 /**
  * @param {Section[]} sections
- * @returns {string[]} For each, the terms that the book defines by a link to it.
+ * @param {string} index The address of a page that lists terms, each as a link.
+ * @returns {string[][]} For each section, the terms that lead to it.
  */
-function subjectsOf(sections) {
-  const subjects = sections.map(() => "");
-  for (const { url, terms } of sections) {
+function listedIn(sections, index) {
+  const listed = sections.map(() => []);
+  for (const { url, terms } of sections.filter(({ url }) => url.startsWith(index))) {
     for (const [link, words] of terms) {
       const { pathname, hash } = new URL(link.replace(".md", ".html"), `file:///${url}`);
       const id = sections.findIndex((to) => (hash ? to.url : to.url.split("#")[0]) === pathname.slice(1) + hash);
-      if (id >= 0) subjects[id] += ` ${words}`;
+      listed[id]?.push(words);
     }
   }
-  return subjects;
+  return listed;
+}
+
+/**
+ * @param {Section[]} sections
+ * @returns {string[][]} For each, the names of functions, types, programs and errors that put it first.
+ */
+function namesOf(sections) {
+  const listed = listedIn(sections, "reference/api.html");
+  return sections.map((section, id) => [...new Set([...section.programs, ...listed[id], ...errorOf(section)])]);
+}
+
+/**
+ * @param {Section} section
+ * @returns {string[]} The name of the error that it explains, if there is one.
+ */
+function errorOf({ url, title }) {
+  return url.startsWith("reference/errors.html") ? (title.match(/^E[A-Z\d_]+\b/) ?? []) : [];
 }
 
 /**
@@ -93,7 +113,9 @@ function subjectsOf(sections) {
  * @returns {(query: string) => number[]} Gives indexes into `sections`.
  */
 function ranker(sections) {
-  const subjects = subjectsOf(sections);
+  const subjects = listedIn(sections, "reference/glossary.html").map((terms) => terms.join(" "));
+  const names = namesOf(sections);
+  const errors = new Set(sections.flatMap(errorOf).map(termOf));
   const standing = sections.map((section) => standingOf(section, sections));
   const index = new MiniSearch({
     fields: Object.keys(BOOST),
@@ -106,7 +128,7 @@ function ranker(sections) {
       ...section,
       id,
       subjects: subjects[id],
-      names: [...new Set(section.names)].join(" "),
+      names: names[id].join(" "),
       trail: `${section.trail.join(" ")} ${section.url.split(".")[0]}`,
     })),
   );
@@ -185,15 +207,18 @@ function ranker(sections) {
     const words = wordsOfQuery(query).slice(0, MOST_WORDS);
     const terms = words.map(termOf);
     const wanted = matches(words);
-    const name = words.join(" ").toLowerCase();
+    // To lack a rare word counts for more than to lack a common one.
+    const rarity = wanted.map(({ size }) => Math.log(1 + sections.length / (size || 1)));
+    const isSymptom = terms.some((term) => errors.has(term));
 
     // A pasted message has words that no page has, so a section need not match every one.
     const found = [...anyOf(wanted).keys()].map((id) => {
       const scores = wanted.map((scores) => scores.get(id) ?? 0);
-      const covered = scores.filter(Boolean).length / wanted.length;
+      const covered = sum(rarity.filter((_, at) => scores[at]));
       const order = longestRun(headings[id], terms) + longestRun(texts[id], terms);
-      const score = scores.reduce((sum, score) => sum + score) * covered ** 2 * order * standing[id];
-      return { id, score, isNamed: sections[id].names.includes(name) };
+      const cures = isSymptom && sections[id].url.startsWith("troubleshooting/");
+      const score = sum(scores) * covered ** 2 * order * standing[id] * (cures ? 2 : 1);
+      return { id, score, isNamed: terms.length === 1 && names[id].map(termOf).includes(terms[0]) };
     });
     return found.sort((a, b) => b.isNamed - a.isNamed || b.score - a.score).map(({ id }) => id);
   };

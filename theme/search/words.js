@@ -53,6 +53,7 @@ const WRAPPING = [
   /thread '.*?'( \(\d+\))? panicked at/g,
   /called `\w+::unwrap\(\)` on an? `\w+` value/g,
   /Os \{ code: \d+, kind:|\bmessage:/g,
+  /\b(libuv_sys2|libc)::/g,
   /note: run with `RUST_BACKTRACE.*?backtrace/g,
   /\S+\.(rs|c|h)(:\d+)+|==\d+==|\b0x[\da-f]+/gi,
 ];

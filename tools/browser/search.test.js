@@ -1,7 +1,8 @@
-// The book's own search leads from a symptom to its troubleshooting entry.
+// Search leads from a symptom, a name or an ordinary word to the section that answers it.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { openSite } from "./site.js";
+import { gzipSync } from "node:zlib";
+import { openSite, pages } from "./site.js";
 
 /** How far down the results a reader is expected to look. */
 const FIRST = 3;
@@ -97,6 +98,31 @@ const SYMPTOMS = [
   ["baud rate", "children.html#no-handle-for-a-serial-port-and-no-call-to-set-its-baud-rate"],
 ];
 
+/** Where an answer's address starts, and what readers type to find it. */
+const SUBJECTS = [
+  ["reference/errors.html#econnreset", "ECONNRESET", "os error 104", "-104"],
+  ["reference/errors.html#enotconn", "ENOTCONN", "enotconn", "Transport endpoint is not connected"],
+  ["reference/errors.html#epipe", "broken pipe", "Broken pipe (os error 32)"],
+  ["running.html#uv_loop_close-returns", "EBUSY", "UV_EBUSY"],
+  ["work/index.html", "threadpool", "thread pool", "thread-pool", "worker pool"],
+  ["work/cancelling.html", "canceling", "cancelling", "cancellation"],
+  ["process/index.html", "subprocess", "subprocesses", "child process", "spawn"],
+  ["udp/names.html", "dns", "DNS lookup", "getaddrinfo"],
+  ["tty/index.html", "stdin", "tty"],
+  ["signal/", "ctrl-c", "Ctrl+C", "sigterm", "graceful shutdown"],
+  ["watch/index.html", "inotify", "file watcher"],
+  ["fs/index.html", "filesystem", "file system"],
+  ["tcp/backpressure.html", "back pressure", "back-pressure", "backpresure", "backpre", "what is backpressure?"],
+  ["tcp/half-close.html", "halfclose", "half close"],
+  ["node/ticks.html", "process.nextTick()", "next tick"],
+  ["primer/index.html#undefined-behaviour", "undefined behavior", "undefined behaviour"],
+  ["licences.html", "license"],
+  ["start/why.html", "event loop", "eventloop"],
+  ["crashes.html#uv_close-assertion-uv__is_closing", "server: src/unix/core.c:162: uv_close: Assertion `!uv__is_closing(handle)' failed. Aborted (core dumped)"],
+  ["memory.html#invalid-read-or", "==4242== Invalid read of size 8 ==4242== at 0x12AB3F: uv__run_closing_handles (core.c:370)"],
+  ["reference/errors.html#econnreset", `thread 'main' panicked at src/main.rs:4:5: called \`Result::unwrap()\` on an \`Err\` value: Os { code: 104, kind: ConnectionReset, message: "Connection reset by peer" }`],
+];
+
 const site = await openSite();
 after(site.close);
 const { page } = await site.visit("troubleshooting/index.html");
@@ -134,3 +160,167 @@ for (const [words, entry] of SYMPTOMS) {
     assert.ok(results.slice(0, FIRST).includes(entry), `ranked ${results.indexOf(entry) + 1}, after ${results.slice(0, FIRST)}`);
   });
 }
+
+for (const [answer, ...queries] of SUBJECTS) {
+  for (const words of queries) {
+    test(`searching for "${words}" finds ${answer}`, async () => {
+      const results = (await search(words)).slice(0, FIRST);
+      assert.ok(results.some((result) => result.replace(/^\//, "").startsWith(answer)), String(results));
+    });
+  }
+}
+
+/**
+ * Reads pages of the site without going to them.
+ * @param {string[]} paths
+ * @param {string} selector
+ * @returns {Promise<{ text: string, data: Record<string, string>, section: string }[]>} Each match, and the address of its section.
+ */
+function findIn(paths, selector) {
+  return page.evaluate(
+    async ([paths, selector]) => {
+      const found = [];
+      for (const path of paths) {
+        const html = new DOMParser().parseFromString(await (await fetch(`/${path}`)).text(), "text/html");
+        let section;
+        for (const element of html.querySelectorAll(`main :is(h1, h2, h3, h4, ${selector})`)) {
+          if (element.matches("h1, h2, h3, h4")) section = `/${path}#${element.id}`.replace("/troubleshooting/", "");
+          if (element.matches(selector)) found.push({ text: element.textContent, data: { ...element.dataset }, section });
+        }
+      }
+      return found;
+    },
+    [paths, selector],
+  );
+}
+
+/**
+ * Quicker than `search`, for hundreds of queries.
+ * @param {string[]} queries
+ * @returns {Promise<string[][]>} The results of each, best first.
+ */
+async function searchEach(queries) {
+  await search("loop");
+  return page.evaluate((queries) => {
+    const bar = document.getElementById("mdbook-searchbar");
+    return queries.map((words) => {
+      bar.value = words;
+      bar.dispatchEvent(new KeyboardEvent("keyup"));
+      const links = [...document.querySelectorAll("#mdbook-searchresults a")];
+      return links.map((link) => link.pathname.replace("/troubleshooting/", "") + link.hash);
+    });
+  }, queries);
+}
+
+const chapters = pages().filter((path) => !["print.html", "404.html"].includes(path));
+
+test("each name in the API index finds the section that teaches it, first", async () => {
+  const { page: index } = await site.visit("reference/api.html");
+  const entries = await index
+    .locator("main li > a:first-child:has(code)")
+    .evaluateAll((links) => links.map((link) => ({ name: link.textContent, section: link.pathname + link.hash })));
+  assert.ok(entries.length > 100, `only ${entries.length} names`);
+  assert.equal(entries.length, await index.locator("main li").count());
+  for (const spelling of [(name) => name, (name) => `libuv_sys2::${name}()`]) {
+    const results = await searchEach(entries.map(({ name }) => spelling(name)));
+    assert.deepEqual(entries.filter(({ section }, at) => results[at][0] !== section.replace("/troubleshooting/", "")), []);
+  }
+});
+
+test("each error finds its entry first, with and without UV_", async () => {
+  const constants = await findIn(["reference/errors.html"], "h3 + p > code:first-child");
+  const entries = constants.map(({ text, section }) => ({ name: text, section })).filter(({ name }) => name.startsWith("UV_"));
+  assert.ok(entries.length >= 25, `only ${entries.length} errors`);
+  for (const prefix of ["UV_", ""]) {
+    const results = await searchEach(entries.map(({ name }) => name.replace("UV_", prefix)));
+    assert.deepEqual(entries.filter(({ section }, at) => results[at][0] !== section), []);
+  }
+});
+
+test("each program's name finds a section that shows it, first", async () => {
+  const shown = await findIn(chapters, "[data-program]");
+  const names = [...new Set(shown.map(({ data }) => data.program))];
+  assert.ok(names.includes("tcp_echo_server"));
+  const results = await searchEach(names);
+  const isShown = (name, at) => shown.some(({ data, section }) => data.program === name && section === results[at][0]);
+  assert.deepEqual(names.filter((name, at) => !isShown(name, at)), []);
+});
+
+test("search knows every heading by its real address", async () => {
+  await search("loop");
+  const known = await page.evaluate(() => window.search.doc_urls);
+  const headings = await findIn(chapters, ":is(h1, h2, h3, h4)");
+  assert.deepEqual(
+    new Set(known.map((url) => `/${url}`.replace("/troubleshooting/", ""))),
+    new Set(headings.map(({ section }) => section)),
+  );
+});
+
+test("all that search downloads is under 600 KB gzipped, with room for the book to grow", async (t) => {
+  const { page } = await site.visit("index.html");
+  await page.keyboard.press("s");
+  await page.locator("#mdbook-searchbar").pressSequentially("timer");
+  await page.locator("#mdbook-searchresults a").first().waitFor();
+  const loaded = await page.evaluate(() => performance.getEntriesByType("resource").map(({ name }) => name));
+  const files = loaded.filter((url) => /search|elasticlunr|mark/.test(url));
+  assert.ok(files.some((url) => url.endsWith("/search-the-book.js")), String(files));
+  let bytes = 0;
+  for (const url of files) bytes += gzipSync(await (await fetch(url)).arrayBuffer()).length;
+
+  // Prose to 130,000 words, and listings by a fifth. Everything is charged the greater of the two.
+  const prose = await findIn(chapters, "p, li:not(li li, :has(p)), td");
+  const words = prose.reduce((sum, { text }) => sum + text.split(/\s+/).length, 0);
+  const grown = Math.round(bytes * Math.max(130_000 / words, 1.2));
+  t.diagnostic(`${bytes} bytes for ${words} words, and ${grown} when grown`);
+  assert.ok(grown < 600_000, `${grown} bytes`);
+});
+
+test("markup in a page or a query stays text in the results", async () => {
+  const { page, problems } = await site.visit("index.html");
+  const markup = "<img src=x> &amp; zebra";
+  await page.route("**/search-the-book.js", async (route) => {
+    const section = { url: "index.html#", trail: [markup], title: markup, opens: false, prose: markup, code: "", programs: [], terms: [] };
+    const script = await (await route.fetch()).text();
+    await route.fulfill({ contentType: "text/javascript", body: script.replace("SECTIONS = [", `$&${JSON.stringify(section)},`) });
+  });
+  await page.keyboard.press("s");
+  await page.locator("#mdbook-searchbar").pressSequentially(markup);
+  await page.locator("#mdbook-searchresults-header").getByText(markup).waitFor();
+  const first = page.locator("#mdbook-searchresults li").first();
+  assert.equal(await first.locator("a").textContent(), `${markup} » ${markup}`);
+  assert.equal((await first.locator(".teaser").textContent()).trim(), markup);
+  assert.equal(await page.locator("#mdbook-search-wrapper img").count(), 0);
+  assert.deepEqual(problems, []);
+});
+
+test("odd queries are answered without an error", async () => {
+  const { page, problems } = await site.visit("index.html?search=timer");
+  await page.locator("#mdbook-searchresults a").first().waitFor();
+  for (const words of ["?!", "_", "the", "constructor __proto__", "日本語", "0x10", "x".repeat(5000), "loop ".repeat(500).trim()]) {
+    await page.locator("#mdbook-searchbar").fill(words);
+    await page.keyboard.press("End");
+    assert.ok((await page.locator("#mdbook-searchresults-header").textContent()).includes(`for '${words}'`));
+  }
+  assert.deepEqual(problems, []);
+});
+
+test("a paste searches with no key, and the keys lead to a result", async () => {
+  const { page, problems } = await site.visit("loop/index.html");
+  await page.keyboard.press("/");
+  await page.locator("#mdbook-searchbar").pressSequentially("timer");
+  await page.locator("#mdbook-searchresults a").first().waitFor();
+  await page.keyboard.press("Escape");
+  assert.ok(await page.locator("#mdbook-searchbar").isHidden());
+
+  await page.keyboard.press("s");
+  await page.locator("#mdbook-searchbar").evaluate((bar) => {
+    bar.value = "debounce";
+    bar.dispatchEvent(new InputEvent("input", { inputType: "insertFromPaste" }));
+  });
+  await page.locator("#mdbook-searchresults-header").getByText("for 'debounce'").waitFor();
+  const second = await page.locator("#mdbook-searchresults a").nth(1).evaluate((link) => link.href);
+  for (const key of ["ArrowDown", "ArrowDown", "Enter"]) await page.keyboard.press(key);
+  await page.waitForURL(second);
+  await page.locator("main mark").first().waitFor({ state: "attached" });
+  assert.deepEqual(problems, []);
+});

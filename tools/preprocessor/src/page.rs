@@ -131,9 +131,14 @@ pub struct Section {
 pub fn sections(text: &str) -> Vec<Section> {
     let mut sections: Vec<Section> = Vec::new();
     let mut title = String::new();
-    for (event, range) in Parser::new(text).into_offset_iter() {
+    let mut given_id = None;
+    let events = Parser::new_ext(text, Options::ENABLE_HEADING_ATTRIBUTES);
+    for (event, range) in events.into_offset_iter() {
         match event {
-            Event::Start(Tag::Heading { .. }) => title.clear(),
+            Event::Start(Tag::Heading { id, .. }) => {
+                title.clear();
+                given_id = id;
+            }
             Event::Text(words) | Event::Code(words) => title += &words,
             Event::End(TagEnd::Heading(_)) => {
                 if let Some(previous) = sections.last_mut() {
@@ -150,7 +155,7 @@ pub fn sections(text: &str) -> Vec<Section> {
                 }
                 sections.push(Section {
                     title: title.clone(),
-                    id,
+                    id: given_id.take().map_or(id, String::from),
                     range: range.start..text.len(),
                 });
             }

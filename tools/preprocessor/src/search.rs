@@ -56,7 +56,7 @@ fn sections(chapter: &Chapter) -> Vec<Value> {
             "opens": index == 0,
             "prose": single_spaced(&text.prose),
             "code": single_spaced(&text.code),
-            "names": text.names,
+            "programs": text.programs,
             "terms": text.terms,
         })
     };
@@ -70,9 +70,9 @@ struct Text {
     prose: String,
     /// Listings and output, with their captions.
     code: String,
-    /// The functions that it teaches, and the programs that it shows.
-    names: Vec<String>,
-    /// Each link in bold, such as an entry of the glossary: where it leads, and its words.
+    /// The names of the programs that it shows.
+    programs: Vec<String>,
+    /// Each link in bold or in code, such as an entry of an index: where it leads, and its words.
     terms: Vec<(String, String)>,
     in_code: bool,
 }
@@ -85,20 +85,23 @@ impl Text {
         let mut term = None;
         let events = Parser::new_ext(markdown, Options::ENABLE_TABLES);
         for event in events.skip_while(|event| !matches!(event, Event::End(TagEnd::Heading(_)))) {
+            let opened = link.take();
+            if matches!(event, Event::Start(Tag::Strong) | Event::Code(_)) {
+                term = term.or(opened.map(|to| (to, text.prose.len())));
+            }
             match event {
                 Event::Text(words) | Event::Code(words) => text.add(&words),
                 Event::Html(line) => html += &line,
                 Event::InlineHtml(tag) => text.add_html(&tag),
                 Event::End(TagEnd::HtmlBlock) => text.add_html(&std::mem::take(&mut html)),
                 Event::Start(Tag::Link { dest_url, .. }) => link = Some(dest_url.into_string()),
-                Event::Start(Tag::Strong) => term = link.take().map(|to| (to, text.prose.len())),
                 Event::End(TagEnd::Link) => {
-                    link = None;
                     if let Some((to, start)) = term.take() {
                         text.terms.push((to, text.prose[start..].to_owned()));
                     }
                 }
-                Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis | TagEnd::Strong) => {}
+                Event::Start(Tag::Emphasis | Tag::Strong)
+                | Event::End(TagEnd::Emphasis | TagEnd::Strong) => {}
                 _ => text.add(" "),
             }
         }
@@ -119,11 +122,9 @@ impl Text {
             self.add(&decode_html_entities(words));
             let (tag, rest) = rest.split_once('>').unwrap_or((rest, ""));
             html = rest;
-            for attribute in [" data-names=\"", " data-program=\""] {
-                if let Some((_, value)) = tag.split_once(attribute) {
-                    let value = value.split('"').next().unwrap_or(value);
-                    self.names.extend(value.split(' ').map(str::to_owned));
-                }
+            if let Some((_, value)) = tag.split_once(" data-program=\"") {
+                self.programs
+                    .extend(value.split('"').next().map(str::to_owned));
             }
             match tag.split(' ').next().unwrap_or(tag) {
                 "figure" => self.in_code = !tag.contains("class=\"drawing"),
