@@ -28,6 +28,24 @@ jobs:
         with:
           path: book
 
+  native:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal
+      - run: rustup default 1.95
+      # Both images have libclang. On macOS, bindgen finds Xcode's by itself.
+      - if: runner.os == 'Windows'
+        shell: bash
+        run: printf '%s\n' 'LIBCLANG_PATH=C:\Program Files\LLVM\bin' >> "$GITHUB_ENV"
+      - run: cargo build --locked
+      - run: cargo test --locked --no-fail-fast
+
   publish:
     if: github.event_name == 'push'
     needs: test

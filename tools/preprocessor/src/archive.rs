@@ -20,7 +20,7 @@ const DATE: i64 = 946_684_800;
 
 // What counts as the project where there is no git to ask.
 const TOP_FOLDERS: &str = ".ci .github listings src tests theme tools";
-const TOP_FILES: &str = ".cargo/config.toml .cargo/windows.toml .gitignore CHANGELOG.md \
+const TOP_FILES: &str = ".cargo/config.toml .cargo/windows.toml .gitattributes .gitignore CHANGELOG.md \
                          CONTRIBUTING.md Cargo.lock Cargo.toml LICENSE README.md book.toml build.rs";
 const SKIPPED_FOLDERS: &str = "my-exercises node_modules target wip";
 /// A build writes this beside the pages.
