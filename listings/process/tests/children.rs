@@ -1,4 +1,5 @@
 //! The programs that run a command: large output, limits, signals and failures.
+#![cfg(unix)]
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -77,6 +78,10 @@ fn capture_kills_a_child_that_prints_too_much() {
 /// Some of these limits make `uv_spawn` fail while it sets up the pipes. Not under
 /// valgrind, which lets `socketpair` pass the limit and then refuses the `close`.
 #[test]
+#[cfg_attr(
+    not(target_os = "linux"),
+    ignore = "Linux only: it counts epoll's descriptors"
+)]
 fn capture_reports_running_out_of_descriptors() {
     for limit in 9..=24 {
         let mut command = Command::new(CAPTURE);
@@ -103,7 +108,8 @@ fn capture_reports_running_out_of_descriptors() {
 
 #[test]
 fn feed_ends_an_empty_input() {
-    assert_eq!(command(FEED).args(["wc", "-c"]).run().success(), "0\n");
+    let count = command(FEED).args(["wc", "-c"]).run().success();
+    assert_eq!(count.trim(), "0");
 }
 
 #[test]
@@ -125,6 +131,10 @@ fn feed_does_not_wait_for_a_grandchild_that_never_reads() {
 }
 
 #[test]
+#[cfg_attr(
+    not(target_os = "linux"),
+    ignore = "Linux only: it writes to /dev/full"
+)]
 fn a_full_disk_is_reported() {
     for program in [CAPTURE, FEED] {
         let full = File::create("/dev/full").unwrap();

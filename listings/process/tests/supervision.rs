@@ -1,4 +1,7 @@
 //! No part of a command outlives the program that runs it, however that was started.
+//!
+//! Linux only: these tests follow a process through `/proc`.
+#![cfg(target_os = "linux")]
 
 mod support;
 

@@ -1,4 +1,7 @@
 //! `process_unix_server`: echoing, and the life of the socket's file.
+//!
+//! Linux only: these tests follow a process through `/proc`.
+#![cfg(target_os = "linux")]
 
 mod support;
 

@@ -1,4 +1,7 @@
 //! `process_workers`: the parent with its workers, and a worker alone.
+//!
+//! Linux only: these tests follow a process through `/proc`.
+#![cfg(target_os = "linux")]
 
 mod support;
 

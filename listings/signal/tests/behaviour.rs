@@ -1,4 +1,7 @@
 //! Signals that arrive while a program is busy. A FIFO holds it at a known point.
+//!
+//! Linux only: these tests follow a process through `/proc`.
+#![cfg(target_os = "linux")]
 
 use std::fs::{self, File};
 use std::io::Write;

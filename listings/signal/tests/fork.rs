@@ -1,4 +1,5 @@
 //! A signal to a forked child reaches the parent's watcher after its close callback.
+#![cfg(unix)]
 
 use std::ffi::c_int;
 use std::mem::zeroed;

@@ -1,4 +1,5 @@
 //! What becomes of a one-shot watcher that is started again.
+#![cfg(unix)]
 
 use std::ffi::c_int;
 use std::mem::zeroed;

@@ -1,4 +1,7 @@
 //! `tty_number` on each kind of input, and `tty_poll_alarm` on its own descriptor.
+//!
+//! Linux only: these tests use `ptsname_r` and a `timerfd`.
+#![cfg(target_os = "linux")]
 
 mod pty;
 

@@ -1,4 +1,7 @@
 //! `tty_keys` on a real pseudo-terminal, through each way of ending.
+//!
+//! Linux only: these tests follow a process through `/proc`.
+#![cfg(target_os = "linux")]
 
 mod pty;
 

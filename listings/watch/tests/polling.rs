@@ -1,4 +1,5 @@
 //! What the page on polling says, beyond its transcript.
+#![cfg(unix)]
 
 use std::ffi::c_int;
 use std::mem::zeroed;

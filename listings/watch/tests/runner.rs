@@ -1,4 +1,7 @@
 //! `watch_run` against the ways in which editors save.
+//!
+//! Linux only: these tests follow a process through `/proc`.
+#![cfg(target_os = "linux")]
 
 use std::ffi::OsStr;
 use std::io::Write;

@@ -1,4 +1,7 @@
 //! Each program can be stopped, whatever it inherited, and leaves no process behind.
+//!
+//! Linux only: these tests follow a process through `/proc`.
+#![cfg(target_os = "linux")]
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::{AsRawFd, FromRawFd};

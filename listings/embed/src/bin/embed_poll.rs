@@ -1,6 +1,8 @@
 //! A `poll` loop that reads standard input, and drives a libuv loop on the same thread.
 //!
 //! When the input has been quiet for 50 ms, a libuv timer starts a job on the pool.
+//!
+//! Unix only: a loop on Windows has no descriptor to poll.
 
 use std::ffi::{CStr, c_int};
 use std::io::{self, Write};

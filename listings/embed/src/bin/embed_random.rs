@@ -2,12 +2,12 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_int, c_void};
-use std::fs::File;
 use std::io::{self, Write};
 use std::mem::zeroed;
-use std::os::fd::AsFd;
 use std::process::ExitCode;
 use std::{env, ptr};
+#[cfg(unix)]
+use std::{fs::File, os::fd::AsFd};
 
 use libuv_sys2::{
     uv_err_name_r, uv_loop_close, uv_loop_init, uv_loop_t, uv_random, uv_random_t, uv_run,
@@ -112,6 +112,7 @@ unsafe extern "C" fn on_random(
 // ANCHOR_END: on_random
 
 /// Writes all of `line`, even to a standard output that we inherited in non-blocking mode.
+#[cfg(unix)]
 fn print_token(line: &str) -> io::Result<()> {
     let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     let mut rest = line.as_bytes();
@@ -130,6 +131,11 @@ fn print_token(line: &str) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(windows)]
+fn print_token(text: &str) -> io::Result<()> {
+    io::stdout().write_all(text.as_bytes())
 }
 
 /// Turns one of libuv's negative codes into an error.

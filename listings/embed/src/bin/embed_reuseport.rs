@@ -2,6 +2,8 @@
 //!
 //! It runs one loop for each core, or as many as the variable `LOOPS` says.
 //! On SIGINT or SIGTERM it stops listening, and gives its clients two seconds to finish.
+//!
+//! Linux only: macOS and Windows refuse `UV_TCP_REUSEPORT`.
 
 use std::cell::{Cell, UnsafeCell};
 use std::ffi::{CStr, CString, c_int, c_void};
@@ -24,6 +26,9 @@ use libuv_sys2::{
     uv_tcp_flags_UV_TCP_REUSEPORT as UV_TCP_REUSEPORT, uv_tcp_getsockname, uv_tcp_init, uv_tcp_t,
     uv_timer_init, uv_timer_start, uv_timer_t, uv_try_write, uv_unref, uv_walk,
 };
+
+#[cfg(not(target_os = "linux"))]
+compile_error!("this program is for Linux only");
 
 const BUFFER_BYTES: usize = 4096;
 const DRAIN_MS: u64 = 2000;

@@ -1,4 +1,6 @@
 //! WRONG ON PURPOSE: accepts a connection into a handle of another loop.
+//!
+//! Unix only: the assertion is in libuv's code for Unix.
 
 use std::ffi::c_int;
 use std::mem::zeroed;

@@ -3,13 +3,16 @@
 //! Each output may be up to 64 MiB. The exit status is the child's.
 
 use std::cell::{Cell, RefCell, UnsafeCell};
-use std::ffi::{CStr, CString, OsString, c_int, c_short, c_void};
+#[cfg(unix)]
+use std::ffi::c_short;
+use std::ffi::{CStr, CString, OsString, c_int, c_void};
 use std::fmt::Display;
+#[cfg(target_os = "linux")]
+use std::fs;
 use std::io::{self, Write};
 use std::mem::zeroed;
-use std::os::unix::ffi::OsStringExt;
 use std::process::ExitCode;
-use std::{env, fs, ptr, slice};
+use std::{env, ptr, slice};
 
 use libuv_sys2::{
     uv_buf_t, uv_close, uv_err_name_r, uv_errno_t_UV_EOF as UV_EOF, uv_handle_t,
@@ -23,6 +26,8 @@ use libuv_sys2::{
 
 const BUFFER_BYTES: usize = 64 * 1024;
 const LIMIT_MIB: usize = 64;
+/// The `libc` crate lacks this on Windows, where libuv gives it the same number.
+const SIGKILL: c_int = 9;
 
 /// The loop's `data` points to this.
 struct Capture {
@@ -197,7 +202,7 @@ unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _: usize, buf: *mut uv_b
     unsafe {
         let capture = &*(*(*handle).loop_).data.cast::<Capture>();
         (*buf).base = capture.buffer.get().cast();
-        (*buf).len = BUFFER_BYTES;
+        (*buf).len = BUFFER_BYTES as _;
     }
 }
 
@@ -235,7 +240,7 @@ fn give_up(capture: &Capture, error: io::Error) {
     // SAFETY: the `Capture` holds each handle only while it is open.
     unsafe {
         if let Some(process) = capture.process.get() {
-            uv_process_kill(process, libc::SIGKILL);
+            uv_process_kill(process, SIGKILL);
         }
         for output in &capture.outputs {
             if let Some(pipe) = output.pipe.take() {
@@ -295,12 +300,13 @@ fn report(capture: &Capture) -> io::Result<()> {
 /// One number for both endings, as a shell gives it.
 fn exit_code(status: i64, signal: c_int) -> u8 {
     match signal {
-        0 => status as u8,
+        0 => u8::try_from(status).unwrap_or(u8::MAX), // it has 32 bits on Windows
         _ => 128 + signal as u8,
     }
 }
 
 /// Writes to standard output, and waits for room even if that is non-blocking.
+#[cfg(unix)]
 fn print(mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         // SAFETY: `bytes` is readable for its whole length.
@@ -321,7 +327,14 @@ fn print(mut bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+#[cfg(windows)]
+fn print(bytes: &[u8]) -> io::Result<()> {
+    io::stdout().write_all(bytes)?;
+    io::stdout().flush()
+}
+
 /// Blocks until `fd` is ready or a signal arrives. The caller then tries again.
+#[cfg(unix)]
 fn wait_for(fd: c_int, events: c_short) {
     let mut wanted = libc::pollfd {
         fd,
@@ -371,12 +384,14 @@ fn supervise(job: fn() -> io::Result<u8>) -> io::Result<u8> {
     }
 }
 
+/// On Windows, libuv ends our children when we end. Elsewhere, a signal to us alone leaves them.
 #[cfg(not(target_os = "linux"))]
 fn supervise(unsupervised: fn() -> io::Result<u8>) -> io::Result<u8> {
     unsupervised()
 }
 
 /// Sends each signal in turn, and waits up to a second after it. Signal 0 only waits.
+#[cfg(target_os = "linux")]
 fn end_descendants(strangers: &[c_int], signals: &[c_int]) {
     for &signal in signals {
         for round in 0..100 {
@@ -398,6 +413,7 @@ fn end_descendants(strangers: &[c_int], signals: &[c_int]) {
 }
 
 /// The usual requests to end, less any that we were started to ignore, as by `nohup`.
+#[cfg(target_os = "linux")]
 fn ending_signals() -> impl Iterator<Item = c_int> {
     // SAFETY: with no new action, `sigaction` only fills in the old one.
     let heeded = |&number: &c_int| unsafe {
@@ -412,6 +428,7 @@ fn ending_signals() -> impl Iterator<Item = c_int> {
 
 /// Makes us the parent of any descendant whose own parent ends. Returns the
 /// children that we had already, which are no part of the command.
+#[cfg(target_os = "linux")]
 fn adopt_orphans() -> Vec<c_int> {
     // SAFETY: this option takes no pointers.
     #[cfg(target_os = "linux")]
@@ -422,6 +439,7 @@ fn adopt_orphans() -> Vec<c_int> {
 }
 
 /// The pids below `parent` in Linux's `/proc`, each before its own children.
+#[cfg(target_os = "linux")]
 fn descendants(parent: &str, strangers: &[c_int]) -> Vec<c_int> {
     let mut found = Vec::new();
     let threads = fs::read_dir(format!("/proc/{parent}/task"));
@@ -438,7 +456,7 @@ fn descendants(parent: &str, strangers: &[c_int]) -> Vec<c_int> {
 }
 
 fn arguments() -> Vec<CString> {
-    let convert = |word: OsString| CString::new(word.into_vec()).expect("no NUL in an argument");
+    let convert = |word: OsString| CString::new(word.into_encoded_bytes()).expect("no NUL");
     env::args_os().skip(1).map(convert).collect()
 }
 

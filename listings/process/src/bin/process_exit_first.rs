@@ -14,12 +14,18 @@ use libuv_sys2::{
     uv_stdio_flags_UV_WRITABLE_PIPE as UV_WRITABLE_PIPE, uv_stream_t,
 };
 
+#[cfg(unix)]
 // ANCHOR: script
 /// The shell exits at once. Its background job prints when its input ends.
 const SCRIPT: &CStr = c"exec 3<&0; { read line <&3; echo late; } &";
 // ANCHOR_END: script
+#[cfg(unix)]
+const COMMAND: [&CStr; 3] = [c"sh", c"-c", SCRIPT];
+#[cfg(windows)]
+const COMMAND: [&CStr; 3] = [c"cmd", c"/c", c"start /b cmd /c set /p line=^& echo late"];
 
 fn main() {
+    #[cfg(unix)]
     unblock(libc::SIGCHLD);
     // SAFETY: the options outlive `uv_spawn`. Each handle is freed by its close
     // callback, and the loop once it is closed.
@@ -36,7 +42,8 @@ fn main() {
             piped(stdin, UV_READABLE_PIPE),
             piped(stdout, UV_WRITABLE_PIPE),
         ];
-        let mut args = [c"sh".as_ptr(), c"-c".as_ptr(), SCRIPT.as_ptr(), ptr::null()];
+        let [shell, option, script] = COMMAND.map(CStr::as_ptr);
+        let mut args = [shell, option, script, ptr::null()];
         let mut options = zeroed::<uv_process_options_t>();
         options.file = args[0];
         options.args = args.as_mut_ptr().cast();
@@ -111,6 +118,7 @@ fn piped(pipe: *mut uv_pipe_t, direction: uv_stdio_flags) -> uv_stdio_container_
 }
 
 /// A signal mask is inherited, and libuv never hears a signal that is blocked.
+#[cfg(unix)]
 fn unblock(number: c_int) {
     // SAFETY: zeroed bytes are a valid `sigset_t`.
     unsafe {

@@ -3,15 +3,18 @@
 //! The input is held in memory, and may be up to 64 MiB. The exit status is the child's.
 
 use std::cell::{Cell, UnsafeCell};
-use std::ffi::{CStr, CString, OsString, c_int, c_short, c_void};
+#[cfg(unix)]
+use std::ffi::c_short;
+use std::ffi::{CStr, CString, OsString, c_int, c_void};
 use std::fmt::Display;
-use std::fs::File;
+#[cfg(target_os = "linux")]
+use std::fs;
 use std::io::{self, Read, Write};
-use std::mem::{ManuallyDrop, zeroed};
-use std::os::fd::FromRawFd;
-use std::os::unix::ffi::OsStringExt;
+use std::mem::zeroed;
 use std::process::ExitCode;
-use std::{env, fs, ptr, slice};
+use std::{env, ptr, slice};
+#[cfg(unix)]
+use std::{fs::File, mem::ManuallyDrop, os::fd::FromRawFd};
 
 use libuv_sys2::{
     uv_buf_t, uv_close, uv_err_name_r, uv_errno_t_UV_ECANCELED as UV_ECANCELED,
@@ -78,13 +81,17 @@ fn read_input() -> io::Result<Vec<u8>> {
     let limit = LIMIT_MIB << 20;
     let mut input = Vec::new();
     // SAFETY: descriptor 0 is open, and `ManuallyDrop` leaves it so.
-    let stdin = ManuallyDrop::new(unsafe { File::from_raw_fd(0) });
-    let mut stdin = (&*stdin).take(limit as u64 + 1);
+    #[cfg(unix)]
+    let stdin = &*ManuallyDrop::new(unsafe { File::from_raw_fd(0) });
+    #[cfg(windows)]
+    let stdin = io::stdin();
+    let mut stdin = stdin.take(limit as u64 + 1);
     while let Err(error) = stdin.read_to_end(&mut input) {
-        match error.kind() {
-            io::ErrorKind::WouldBlock => wait_for(0, libc::POLLIN),
-            _ => return Err(error),
+        if error.kind() != io::ErrorKind::WouldBlock {
+            return Err(error);
         }
+        #[cfg(unix)]
+        wait_for(0, libc::POLLIN);
     }
     if input.len() > limit {
         return Err(io::Error::other(format!("more than {LIMIT_MIB} MiB")));
@@ -161,7 +168,7 @@ unsafe extern "C" fn on_write(request: *mut uv_write_t, status: c_int) {
 /// Closes the child's input, so that it reads EOF.
 fn end_input(feed: &Feed, status: c_int) {
     // A child may stop reading, or exit, before it has had everything.
-    if !matches!(status, 0 | UV_EPIPE | UV_ECONNRESET | UV_ECANCELED) {
+    if !matches!(status, 0 | UV_EPIPE | UV_EOF | UV_ECONNRESET | UV_ECANCELED) {
         complain(format!("cannot write to the child: {}", uv_error(status)));
         feed.failed.set(true);
     }
@@ -189,7 +196,7 @@ unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _: usize, buf: *mut uv_b
     unsafe {
         let feed = &*(*(*handle).loop_).data.cast::<Feed>();
         (*buf).base = feed.buffer.get().cast();
-        (*buf).len = BUFFER_BYTES;
+        (*buf).len = BUFFER_BYTES as _;
     }
 }
 
@@ -297,12 +304,13 @@ fn inherit(fd: c_int) -> uv_stdio_container_t {
 /// One number for both endings, as a shell gives it.
 fn exit_code(status: i64, signal: c_int) -> u8 {
     match signal {
-        0 => status as u8,
+        0 => u8::try_from(status).unwrap_or(u8::MAX), // it has 32 bits on Windows
         _ => 128 + signal as u8,
     }
 }
 
 /// Writes to standard output, and waits for room even if that is non-blocking.
+#[cfg(unix)]
 fn print(mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         // SAFETY: `bytes` is readable for its whole length.
@@ -323,7 +331,14 @@ fn print(mut bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+#[cfg(windows)]
+fn print(bytes: &[u8]) -> io::Result<()> {
+    io::stdout().write_all(bytes)?;
+    io::stdout().flush()
+}
+
 /// Blocks until `fd` is ready or a signal arrives. The caller then tries again.
+#[cfg(unix)]
 fn wait_for(fd: c_int, events: c_short) {
     let mut wanted = libc::pollfd {
         fd,
@@ -373,12 +388,14 @@ fn supervise(job: fn() -> io::Result<u8>) -> io::Result<u8> {
     }
 }
 
+/// On Windows, libuv ends our children when we end. Elsewhere, a signal to us alone leaves them.
 #[cfg(not(target_os = "linux"))]
 fn supervise(unsupervised: fn() -> io::Result<u8>) -> io::Result<u8> {
     unsupervised()
 }
 
 /// Sends each signal in turn, and waits up to a second after it. Signal 0 only waits.
+#[cfg(target_os = "linux")]
 fn end_descendants(strangers: &[c_int], signals: &[c_int]) {
     for &signal in signals {
         for round in 0..100 {
@@ -400,6 +417,7 @@ fn end_descendants(strangers: &[c_int], signals: &[c_int]) {
 }
 
 /// The usual requests to end, less any that we were started to ignore, as by `nohup`.
+#[cfg(target_os = "linux")]
 fn ending_signals() -> impl Iterator<Item = c_int> {
     // SAFETY: with no new action, `sigaction` only fills in the old one.
     let heeded = |&number: &c_int| unsafe {
@@ -414,6 +432,7 @@ fn ending_signals() -> impl Iterator<Item = c_int> {
 
 /// Makes us the parent of any descendant whose own parent ends. Returns the
 /// children that we had already, which are no part of the command.
+#[cfg(target_os = "linux")]
 fn adopt_orphans() -> Vec<c_int> {
     // SAFETY: this option takes no pointers.
     #[cfg(target_os = "linux")]
@@ -424,6 +443,7 @@ fn adopt_orphans() -> Vec<c_int> {
 }
 
 /// The pids below `parent` in Linux's `/proc`, each before its own children.
+#[cfg(target_os = "linux")]
 fn descendants(parent: &str, strangers: &[c_int]) -> Vec<c_int> {
     let mut found = Vec::new();
     let threads = fs::read_dir(format!("/proc/{parent}/task"));
@@ -440,7 +460,7 @@ fn descendants(parent: &str, strangers: &[c_int]) -> Vec<c_int> {
 }
 
 fn arguments() -> Vec<CString> {
-    let convert = |word: OsString| CString::new(word.into_vec()).expect("no NUL in an argument");
+    let convert = |word: OsString| CString::new(word.into_encoded_bytes()).expect("no NUL");
     env::args_os().skip(1).map(convert).collect()
 }
 

@@ -6,7 +6,6 @@ use std::ffi::{CStr, CString, OsString, c_int, c_void};
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::mem::zeroed;
-use std::os::unix::ffi::OsStringExt;
 use std::process::ExitCode;
 use std::{env, ptr};
 
@@ -19,6 +18,7 @@ use libuv_sys2::{
 };
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
     unblock(libc::SIGCHLD);
     let command = arguments();
     if command.is_empty() {
@@ -139,6 +139,7 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
 }
 
 /// A signal mask is inherited, and libuv never hears a signal that is blocked.
+#[cfg(unix)]
 fn unblock(number: c_int) {
     // SAFETY: zeroed bytes are a valid `sigset_t`.
     unsafe {
@@ -150,7 +151,7 @@ fn unblock(number: c_int) {
 }
 
 fn arguments() -> Vec<CString> {
-    let convert = |word: OsString| CString::new(word.into_vec()).expect("no NUL in an argument");
+    let convert = |word: OsString| CString::new(word.into_encoded_bytes()).expect("no NUL");
     env::args_os().skip(1).map(convert).collect()
 }
 

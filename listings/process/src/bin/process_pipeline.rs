@@ -6,12 +6,12 @@
 use std::cell::Cell;
 use std::ffi::{CStr, CString, OsString, c_int, c_void};
 use std::fmt::Display;
+#[cfg(target_os = "linux")]
+use std::fs;
 use std::io::{self, Write};
 use std::mem::zeroed;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::ffi::OsStringExt;
 use std::process::ExitCode;
-use std::{env, fs, ptr};
+use std::{env, ptr};
 
 use libuv_sys2::{
     uv_close, uv_err_name_r, uv_handle_t, uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t,
@@ -20,6 +20,9 @@ use libuv_sys2::{
     uv_stdio_flags_UV_CREATE_PIPE as UV_CREATE_PIPE, uv_stdio_flags_UV_INHERIT_FD as UV_INHERIT_FD,
     uv_strerror_r, uv_walk,
 };
+
+/// Its number on Unix. Windows has no such signal.
+const SIGPIPE: c_int = 13;
 
 /// Each program's exit code. Its handle's `data` points to its own.
 type Codes = [Cell<u8>; 2];
@@ -43,7 +46,7 @@ fn job() -> io::Result<u8> {
     run(&codes, [first, second])?;
     // ANCHOR: verdict
     Ok(match codes.map(Cell::into_inner) {
-        [first, 0] if first == exit_code(0, libc::SIGPIPE) => 0,
+        [first, 0] if first == exit_code(0, SIGPIPE) => 0,
         [first, 0] => first,
         [_, second] => second,
     })
@@ -76,12 +79,10 @@ unsafe fn start(
     commands: [&[CString]; 2],
 ) -> io::Result<()> {
     let mut fds = [-1; 2];
-    // SAFETY: `fds` has room for two descriptors, and nothing else owns them.
-    let [reader, writer] = unsafe {
-        check(uv_pipe(fds.as_mut_ptr(), 0, 0))?;
-        fds.map(|fd| OwnedFd::from_raw_fd(fd))
-    };
-    let stdio = [[0, writer.as_raw_fd(), 2], [reader.as_raw_fd(), 1, 2]];
+    // SAFETY: `fds` has room for two descriptors.
+    check(unsafe { uv_pipe(fds.as_mut_ptr(), 0, 0) })?;
+    let [reader, writer] = fds;
+    let stdio = [[0, writer, 2], [reader, 1, 2]];
     for ((command, fds), code) in commands.into_iter().zip(stdio).zip(codes) {
         // SAFETY: the caller vouches for the loop, and a new handle is open.
         unsafe {
@@ -91,7 +92,11 @@ unsafe fn start(
             }
         }
     }
-    drop((reader, writer)); // the children have their own copies
+    // SAFETY: both descriptors are ours. The children have their own copies.
+    unsafe {
+        libc::close(reader);
+        libc::close(writer);
+    }
     Ok(())
 }
 // ANCHOR_END: start
@@ -177,7 +182,7 @@ fn inherit(fd: c_int) -> uv_stdio_container_t {
 /// One number for both endings, as a shell gives it.
 fn exit_code(status: i64, signal: c_int) -> u8 {
     match signal {
-        0 => status as u8,
+        0 => u8::try_from(status).unwrap_or(u8::MAX), // it has 32 bits on Windows
         _ => 128 + signal as u8,
     }
 }
@@ -221,12 +226,14 @@ fn supervise(job: fn() -> io::Result<u8>) -> io::Result<u8> {
     }
 }
 
+/// On Windows, libuv ends our children when we end. Elsewhere, a signal to us alone leaves them.
 #[cfg(not(target_os = "linux"))]
 fn supervise(unsupervised: fn() -> io::Result<u8>) -> io::Result<u8> {
     unsupervised()
 }
 
 /// Sends each signal in turn, and waits up to a second after it. Signal 0 only waits.
+#[cfg(target_os = "linux")]
 fn end_descendants(strangers: &[c_int], signals: &[c_int]) {
     for &signal in signals {
         for round in 0..100 {
@@ -248,6 +255,7 @@ fn end_descendants(strangers: &[c_int], signals: &[c_int]) {
 }
 
 /// The usual requests to end, less any that we were started to ignore, as by `nohup`.
+#[cfg(target_os = "linux")]
 fn ending_signals() -> impl Iterator<Item = c_int> {
     // SAFETY: with no new action, `sigaction` only fills in the old one.
     let heeded = |&number: &c_int| unsafe {
@@ -262,6 +270,7 @@ fn ending_signals() -> impl Iterator<Item = c_int> {
 
 /// Makes us the parent of any descendant whose own parent ends. Returns the
 /// children that we had already, which are no part of the command.
+#[cfg(target_os = "linux")]
 fn adopt_orphans() -> Vec<c_int> {
     // SAFETY: this option takes no pointers.
     #[cfg(target_os = "linux")]
@@ -272,6 +281,7 @@ fn adopt_orphans() -> Vec<c_int> {
 }
 
 /// The pids below `parent` in Linux's `/proc`, each before its own children.
+#[cfg(target_os = "linux")]
 fn descendants(parent: &str, strangers: &[c_int]) -> Vec<c_int> {
     let mut found = Vec::new();
     let threads = fs::read_dir(format!("/proc/{parent}/task"));
@@ -288,7 +298,7 @@ fn descendants(parent: &str, strangers: &[c_int]) -> Vec<c_int> {
 }
 
 fn arguments() -> Vec<CString> {
-    let convert = |word: OsString| CString::new(word.into_vec()).expect("no NUL in an argument");
+    let convert = |word: OsString| CString::new(word.into_encoded_bytes()).expect("no NUL");
     env::args_os().skip(1).map(convert).collect()
 }
 

@@ -9,11 +9,11 @@ use std::ffi::{CStr, CString, OsString, c_int, c_void};
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::mem::zeroed;
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStringExt;
 use std::process::ExitCode;
 use std::time::Duration;
-use std::{env, fs, ptr};
+use std::{env, ptr};
+#[cfg(unix)]
+use std::{fs, os::fd::AsRawFd};
 
 use libuv_sys2::{
     uv_close, uv_err_name_r, uv_errno_t_UV_ESRCH as UV_ESRCH, uv_handle_t,
@@ -27,6 +27,10 @@ use libuv_sys2::{
 };
 
 const GRACE_MS: u64 = 1000;
+/// The `libc` crate lacks this on Windows, where libuv gives it the same number.
+const SIGKILL: c_int = 9;
+#[cfg(unix)]
+const SIGCHLD: Option<c_int> = Some(libc::SIGCHLD);
 
 /// The loop's `data` points to this.
 #[derive(Default)]
@@ -118,7 +122,7 @@ unsafe fn start(
 ) -> io::Result<()> {
     // SAFETY: each handle stays at its heap address until `on_close` frees it.
     unsafe {
-        for number in ending_signals().chain([libc::SIGCHLD]) {
+        for number in ending_signals().chain(SIGCHLD) {
             let signal = Box::into_raw(Box::new(zeroed::<uv_signal_t>()));
             assert_eq!(uv_signal_init(event_loop, signal), 0);
             check(uv_signal_start(signal, Some(on_signal), number))?;
@@ -159,7 +163,7 @@ unsafe extern "C" fn on_grace(timer: *mut uv_timer_t) {
     // SAFETY: the `Job` outlives the loop, and the loop its handles.
     unsafe {
         let job = &*(*(*timer).loop_).data.cast::<Job>();
-        if let Err(error) = signal_all(job, libc::SIGKILL) {
+        if let Err(error) = signal_all(job, SIGKILL) {
             job.error.set(Some(error));
             uv_stop((*timer).loop_);
         }
@@ -201,7 +205,7 @@ fn others(job: &Job) -> Vec<c_int> {
 unsafe extern "C" fn on_signal(signal: *mut uv_signal_t, number: c_int) {
     // SAFETY: the `Job` outlives the loop.
     let job = unsafe { &*(*(*signal).loop_).data.cast::<Job>() };
-    if number != libc::SIGCHLD {
+    if Some(number) != SIGCHLD {
         job.received.set(Some(number));
         if job.process.get().is_none() {
             job.ending.set((0, number)); // the rest of the command is cut short
@@ -247,7 +251,7 @@ unsafe fn settle(event_loop: *mut uv_loop_t, job: &Job) {
 /// One number for both endings, as a shell gives it.
 fn exit_code(status: i64, signal: c_int) -> u8 {
     match signal {
-        0 => status as u8,
+        0 => u8::try_from(status).unwrap_or(u8::MAX), // it has 32 bits on Windows
         _ => 128 + signal as u8,
     }
 }
@@ -344,6 +348,7 @@ fn inherit(fd: c_int) -> uv_stdio_container_t {
 }
 
 /// The usual requests to end, less any that we were started to ignore, as by `nohup`.
+#[cfg(unix)]
 fn ending_signals() -> impl Iterator<Item = c_int> {
     // SAFETY: with no new action, `sigaction` only fills in the old one.
     let heeded = |&number: &c_int| unsafe {
@@ -369,6 +374,7 @@ fn adopt_orphans() -> Vec<c_int> {
 }
 
 /// The pids below `parent` in Linux's `/proc`, each before its own children.
+#[cfg(target_os = "linux")]
 fn descendants(parent: &str, strangers: &[c_int]) -> Vec<c_int> {
     let mut found = Vec::new();
     let threads = fs::read_dir(format!("/proc/{parent}/task"));
@@ -385,13 +391,32 @@ fn descendants(parent: &str, strangers: &[c_int]) -> Vec<c_int> {
 }
 // ANCHOR_END: descendants
 
+/// macOS lists a process's children too, but gives an orphan to `launchd`.
+#[cfg(target_os = "macos")]
+fn descendants(parent: &str, skipped: &[c_int]) -> Vec<c_int> {
+    let parent = parent.parse().unwrap_or(std::process::id() as c_int);
+    let mut pids = [0; 1024];
+    // SAFETY: the size is that of `pids`, in bytes.
+    unsafe { libc::proc_listchildpids(parent, pids.as_mut_ptr().cast(), size_of_val(&pids) as _) };
+    let children = (pids.into_iter()).filter(|pid| *pid > 0 && !skipped.contains(pid));
+    let family = |pid: c_int| [vec![pid], descendants(&pid.to_string(), skipped)].concat();
+    children.flat_map(family).collect()
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn descendants(_: &str, _: &[c_int]) -> Vec<c_int> {
+    Vec::new()
+}
+
 /// Does nothing unless `pid` is a child of ours that has ended.
+#[cfg(unix)]
 fn reap_if_ended(pid: c_int) {
     // SAFETY: a null status is allowed.
     unsafe { libc::waitpid(pid, ptr::null_mut(), libc::WNOHANG) };
 }
 
 /// Whether a key could have sent the signal, in which case the command has it too.
+#[cfg(unix)]
 fn came_from_keyboard(signal: c_int) -> bool {
     // SAFETY: neither call takes a pointer.
     let in_front = |tty: fs::File| unsafe { libc::tcgetpgrp(tty.as_raw_fd()) == libc::getpgrp() };
@@ -405,6 +430,7 @@ fn die_of(signal: c_int) {
 }
 
 /// A signal mask is inherited, and libuv never hears a signal that is blocked.
+#[cfg(unix)]
 fn unblock(number: c_int) {
     // SAFETY: zeroed bytes are a valid `sigset_t`.
     unsafe {
@@ -415,8 +441,25 @@ fn unblock(number: c_int) {
     }
 }
 
+#[cfg(windows)]
+use windows::*;
+
+/// Windows has no zombies and no signal mask. Its SIGINT is Ctrl-C, which the command hears too.
+#[cfg(windows)]
+mod windows {
+    pub const SIGCHLD: Option<i32> = None;
+    pub fn ending_signals() -> impl Iterator<Item = i32> {
+        [libc::SIGINT].into_iter()
+    }
+    pub fn came_from_keyboard(signal: i32) -> bool {
+        signal == libc::SIGINT
+    }
+    pub fn reap_if_ended(_: i32) {}
+    pub fn unblock(_: i32) {}
+}
+
 fn arguments() -> Vec<CString> {
-    let convert = |word: OsString| CString::new(word.into_vec()).expect("no NUL in an argument");
+    let convert = |word: OsString| CString::new(word.into_encoded_bytes()).expect("no NUL");
     env::args_os().skip(1).map(convert).collect()
 }
 

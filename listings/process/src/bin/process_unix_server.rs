@@ -1,6 +1,8 @@
 //! An echo server on a Unix socket: `process_unix_server PATH`.
 //!
 //! On SIGINT or SIGTERM it removes the socket, and gives its clients two seconds to finish.
+//!
+//! Unix only: a socket with a file of its own is a Unix socket.
 
 use std::cell::{Cell, UnsafeCell};
 use std::ffi::{CStr, c_int, c_void};

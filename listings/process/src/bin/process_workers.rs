@@ -3,6 +3,8 @@
 //!
 //! On SIGINT or SIGTERM it stops listening, and the workers give their clients two
 //! seconds to finish. A worker that is late is killed, as all are on a second signal.
+//!
+//! Unix only: it passes descriptors over a Unix socket, and stops its workers with signals.
 
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::collections::VecDeque;

@@ -1,4 +1,6 @@
 //! WRONG ON PURPOSE: closes a process handle before its exit callback.
+//!
+//! Linux only: it reads the zombie's state from `/proc`.
 
 use std::fs;
 use std::mem::zeroed;
@@ -9,6 +11,9 @@ use libuv_sys2::{
     uv_process_options_t, uv_process_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
     uv_spawn,
 };
+
+#[cfg(not(target_os = "linux"))]
+compile_error!("this program is for Linux only");
 
 fn main() {
     // SAFETY: the options outlive `uv_spawn`. Each handle is freed by its close

@@ -1,4 +1,6 @@
 //! How many callbacks three signals make.
+//!
+//! Unix only: Windows has no signal mask.
 
 use std::ffi::c_int;
 use std::mem::zeroed;

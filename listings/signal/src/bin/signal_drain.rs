@@ -9,12 +9,11 @@ use std::ffi::{CStr, c_int, c_void};
 use std::fs::File;
 use std::io::{self, Write};
 use std::mem::zeroed;
-use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::OnceLock;
-use std::time::Instant;
 use std::{env, ptr};
+#[cfg(unix)]
+use std::{os::fd::AsRawFd, sync::OnceLock, time::Instant};
 
 use libuv_sys2::{
     uv_close, uv_err_name_r, uv_handle_t, uv_handle_type_UV_SIGNAL as UV_SIGNAL,
@@ -203,6 +202,7 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
 }
 
 /// Writes a line. A slow reader is waited for, until a second after SIGINT or SIGTERM.
+#[cfg(unix)]
 fn write_line(mut output: impl Write + AsRawFd, line: &str) -> io::Result<()> {
     static SIGNALLED: OnceLock<Instant> = OnceLock::new();
     // A one-shot watcher's signal gets its default action back as it arrives.
@@ -223,7 +223,13 @@ fn write_line(mut output: impl Write + AsRawFd, line: &str) -> io::Result<()> {
     Ok(())
 }
 
+#[cfg(windows)]
+fn write_line(mut output: impl Write, line: &str) -> io::Result<()> {
+    writeln!(output, "{line}")
+}
+
 /// Whether `fd` is ready for `events` within `timeout_ms`, where -1 is no limit.
+#[cfg(unix)]
 fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
     let mut wanted = libc::pollfd {
         fd,
@@ -234,6 +240,7 @@ fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
     unsafe { libc::poll(&mut wanted, 1, timeout_ms) > 0 }
 }
 
+#[cfg(unix)]
 fn disposition(number: c_int) -> libc::sigaction {
     // SAFETY: with no new action, `sigaction` only fills in the current one.
     unsafe {
@@ -244,6 +251,7 @@ fn disposition(number: c_int) -> libc::sigaction {
 }
 
 /// A signal mask is inherited, and libuv never hears a signal that is blocked.
+#[cfg(unix)]
 fn unblock(number: c_int) {
     // SAFETY: zeroed bytes are a valid `sigset_t`.
     unsafe {
@@ -252,6 +260,11 @@ fn unblock(number: c_int) {
         libc::sigaddset(&mut set, number);
         libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
     }
+}
+
+#[cfg(windows)]
+fn unblock(_: c_int) {
+    // Windows has no signal mask.
 }
 
 /// Turns one of libuv's negative codes into an error.

@@ -1,4 +1,6 @@
 //! A signal arrives halfway through an update. A raw handler sees that, and a callback does not.
+//!
+//! Unix only: on Windows, no signal interrupts a thread.
 
 use std::ffi::c_int;
 use std::mem::zeroed;

@@ -1,6 +1,8 @@
 //! Holds the settings in FILE, and reads them again on SIGHUP: `signal_reload FILE`.
 //!
 //! SIGUSR1 prints the settings in force. SIGINT and SIGTERM end the program.
+//!
+//! Unix only: on Windows, SIGHUP means that the console is closing.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;

@@ -1,4 +1,6 @@
 //! Watches a signal for a while, and then puts back the disposition that it had.
+//!
+//! Unix only: it saves a disposition with `sigaction`.
 
 use std::ffi::c_int;
 use std::io::{self, Write};

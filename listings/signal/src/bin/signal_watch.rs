@@ -1,4 +1,6 @@
 //! Counts SIGUSR1 until SIGINT or SIGTERM arrives.
+//!
+//! Unix only: Windows has no SIGUSR1.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};

@@ -1,4 +1,6 @@
 //! WRONG ON PURPOSE: expects SIGPIPE to be ignored again once its watcher has stopped.
+//!
+//! Unix only: Windows has no SIGPIPE.
 
 use std::ffi::c_int;
 use std::io::{self, Write};

@@ -1,4 +1,6 @@
 //! Prints each byte that you type, in raw mode, and puts the terminal back however it ends.
+//!
+//! Unix only: it restores the terminal around job control and fatal signals.
 
 use std::cell::{Cell, UnsafeCell};
 use std::ffi::{CStr, c_int, c_void};
@@ -274,6 +276,7 @@ fn write_stdout(mut bytes: &[u8]) -> io::Result<()> {
 }
 
 fn wait_for_stdout() {
+    #[cfg(unix)]
     // SAFETY: zero is a valid `pollfd`. If the output is broken, the next write says how.
     unsafe {
         let mut output = zeroed::<libc::pollfd>();

@@ -1,4 +1,6 @@
 //! Shows what each of libuv's modes does to a pseudo-terminal of the program's own.
+//!
+//! Unix only: it reads the `termios` flags of a pseudo-terminal.
 
 use std::mem::zeroed;
 

@@ -5,15 +5,17 @@ use std::ffi::{CStr, c_int, c_void};
 use std::io::{self, Write};
 use std::mem::zeroed;
 use std::process::ExitCode;
+#[cfg(unix)]
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::{env, ptr, slice};
 
 use libuv_sys2::{
-    uv_buf_t, uv_close, uv_err_name_r, uv_errno_t_UV_EOF as UV_EOF, uv_fs_read, uv_fs_req_cleanup,
-    uv_fs_t, uv_guess_handle, uv_handle_t, uv_handle_type_UV_NAMED_PIPE as UV_NAMED_PIPE,
-    uv_handle_type_UV_TCP as UV_TCP, uv_handle_type_UV_TTY as UV_TTY, uv_is_closing, uv_loop_close,
-    uv_loop_init, uv_loop_t, uv_pipe_init, uv_pipe_open, uv_pipe_t, uv_read_start, uv_read_stop,
-    uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_stream_t, uv_strerror_r, uv_tcp_init,
+    uv_buf_t, uv_close, uv_err_name_r, uv_errno_t_UV_EOF as UV_EOF, uv_fs_fstat, uv_fs_read,
+    uv_fs_req_cleanup, uv_fs_t, uv_guess_handle, uv_handle_t,
+    uv_handle_type_UV_NAMED_PIPE as UV_NAMED_PIPE, uv_handle_type_UV_TCP as UV_TCP,
+    uv_handle_type_UV_TTY as UV_TTY, uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t,
+    uv_pipe_init, uv_pipe_open, uv_pipe_t, uv_read_start, uv_read_stop, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_stream_t, uv_strerror_r, uv_tcp_init,
     uv_tcp_open, uv_tcp_t, uv_tty_init, uv_tty_t, uv_walk,
 };
 
@@ -21,6 +23,7 @@ const STDIN: c_int = 0;
 const STDOUT: c_int = 1;
 const BUFFER_BYTES: usize = 64 * 1024;
 /// The signals that commonly end a process, and can be caught.
+#[cfg(unix)]
 const FATAL: [c_int; 5] = [
     libc::SIGHUP,
     libc::SIGINT,
@@ -30,6 +33,7 @@ const FATAL: [c_int; 5] = [
 ];
 
 /// The flags that standard input came with.
+#[cfg(unix)]
 static FLAGS: AtomicI32 = AtomicI32::new(0);
 
 /// The loop's `data` points to this.
@@ -45,7 +49,7 @@ impl State {
     fn buf(&self) -> uv_buf_t {
         uv_buf_t {
             base: self.buffer.get().cast(),
-            len: BUFFER_BYTES,
+            len: BUFFER_BYTES as _,
         }
     }
 
@@ -110,7 +114,7 @@ unsafe fn start(event_loop: *mut uv_loop_t) -> io::Result<()> {
             UV_TCP => {
                 let tcp = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));
                 assert_eq!(uv_tcp_init(event_loop, tcp), 0);
-                check(uv_tcp_open(tcp, STDIN))?;
+                check(uv_tcp_open(tcp, STDIN as _))?;
                 tcp.cast()
             }
             _ if would_feed_itself() => return Err(io::Error::other("input file is output file")),
@@ -188,6 +192,7 @@ fn write_stdout(mut bytes: &[u8]) -> io::Result<()> {
 }
 
 fn wait_for_stdout() {
+    #[cfg(unix)]
     // SAFETY: zero is a valid `pollfd`. If the output is broken, the next write says how.
     unsafe {
         let mut output = zeroed::<libc::pollfd>();
@@ -198,13 +203,14 @@ fn wait_for_stdout() {
 
 /// Whether the output goes to the file that is being read, which would then never end.
 fn would_feed_itself() -> bool {
-    // SAFETY: zero is a valid `stat`, and `fstat` only fills it in.
+    // SAFETY: with no callback, `uv_fs_fstat` needs no loop, and is done when it returns.
     let [input, output] = [STDIN, STDOUT].map(|fd| unsafe {
-        let mut stat = zeroed::<libc::stat>();
-        libc::fstat(fd, &mut stat);
-        stat
+        let mut request = zeroed::<uv_fs_t>();
+        uv_fs_fstat(ptr::null_mut(), &mut request, fd, None);
+        uv_fs_req_cleanup(&mut request);
+        request.statbuf
     });
-    input.st_mode & libc::S_IFMT == libc::S_IFREG
+    input.st_mode & libc::S_IFMT as u64 == libc::S_IFREG as u64
         && input.st_size > 0
         && (input.st_dev, input.st_ino) == (output.st_dev, output.st_ino)
 }
@@ -218,15 +224,10 @@ fn main() -> ExitCode {
         let _ = writeln!(io::stderr(), "usage: tty_number < INPUT");
         return ExitCode::from(2);
     }
-    // ANCHOR: flags
-    // SAFETY: this `fcntl` command takes no pointers.
-    let flags = unsafe { libc::fcntl(STDIN, libc::F_GETFL) };
-    FLAGS.store(flags, Ordering::Relaxed);
-    restore_on_fatal_signals();
+    #[cfg(unix)]
+    let result = filter_and_restore();
+    #[cfg(windows)]
     let result = filter();
-    // SAFETY: nor does this one, and libuv has left descriptor 0 open.
-    unsafe { libc::fcntl(STDIN, libc::F_SETFL, flags) };
-    // ANCHOR_END: flags
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -236,6 +237,21 @@ fn main() -> ExitCode {
     }
 }
 
+#[cfg(unix)]
+fn filter_and_restore() -> io::Result<()> {
+    // ANCHOR: flags
+    // SAFETY: this `fcntl` command takes no pointers.
+    let flags = unsafe { libc::fcntl(STDIN, libc::F_GETFL) };
+    FLAGS.store(flags, Ordering::Relaxed);
+    restore_on_fatal_signals();
+    let result = filter();
+    // SAFETY: nor does this one, and libuv has left descriptor 0 open.
+    unsafe { libc::fcntl(STDIN, libc::F_SETFL, flags) };
+    // ANCHOR_END: flags
+    result
+}
+
+#[cfg(unix)]
 fn restore_on_fatal_signals() {
     for number in FATAL {
         // SAFETY: zero is a valid `sigaction`, and the handler is async-signal-safe.
@@ -253,6 +269,7 @@ fn restore_on_fatal_signals() {
     }
 }
 
+#[cfg(unix)]
 extern "C" fn on_fatal(number: c_int) {
     // SAFETY: both functions are async-signal-safe.
     unsafe {

@@ -1,4 +1,6 @@
 //! Waits until a time on the wall clock: `tty_poll_alarm SECONDS_SINCE_1970`.
+//!
+//! Linux only: it polls a `timerfd`.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_int, c_void};

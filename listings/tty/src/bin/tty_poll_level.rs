@@ -1,4 +1,6 @@
 //! Shows when a poll handle calls back, one iteration at a time.
+//!
+//! Unix only: on Windows, a poll handle takes only sockets.
 
 use std::ffi::c_int;
 use std::io::{self, Read, Write};

@@ -1,4 +1,6 @@
 //! WRONG ON PURPOSE: closes a descriptor that a poll handle is watching.
+//!
+//! Linux only: the abort is in libuv's code for epoll.
 
 use std::ffi::c_int;
 use std::io;
@@ -9,6 +11,9 @@ use libuv_sys2::{
     uv_loop_init, uv_loop_t, uv_poll_event_UV_READABLE as UV_READABLE, uv_poll_init, uv_poll_start,
     uv_poll_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
 };
+
+#[cfg(not(target_os = "linux"))]
+compile_error!("this program is for Linux only");
 
 // ANCHOR: main
 fn main() -> io::Result<()> {

@@ -1,4 +1,6 @@
 //! WRONG ON PURPOSE: closes a stopped poll handle after its descriptor's number was reused.
+//!
+//! Linux only: the fault is in libuv's use of epoll.
 
 use std::ffi::c_int;
 use std::io::{self, Write};
@@ -11,6 +13,9 @@ use libuv_sys2::{
     uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
     uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT,
 };
+
+#[cfg(not(target_os = "linux"))]
+compile_error!("this program is for Linux only");
 
 fn main() -> io::Result<()> {
     // SAFETY: the loop is freed only once closed, and each handle only by `on_close`.

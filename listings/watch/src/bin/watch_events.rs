@@ -4,15 +4,13 @@ use std::cell::Cell;
 use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::io::{self, Write};
 use std::mem::zeroed;
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
-use std::sync::OnceLock;
-use std::time::Instant;
 use std::{env, ptr};
+#[cfg(unix)]
+use std::{os::fd::AsRawFd, sync::OnceLock, time::Instant};
 
 use libuv_sys2::{
-    uv_close, uv_err_name_r, uv_fs_event_UV_CHANGE as UV_CHANGE,
+    uv_close, uv_err_name_r, uv_fs_event, uv_fs_event_UV_CHANGE as UV_CHANGE,
     uv_fs_event_UV_RENAME as UV_RENAME, uv_fs_event_init, uv_fs_event_start, uv_fs_event_t,
     uv_handle_t, uv_handle_type_UV_FS_EVENT as UV_FS_EVENT, uv_handle_type_UV_SIGNAL as UV_SIGNAL,
     uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
@@ -30,7 +28,7 @@ struct State {
 /// # Safety
 /// The loop is initialised, and its `data` points to a `State`.
 unsafe fn start(event_loop: *mut uv_loop_t, path: &OsStr) -> io::Result<()> {
-    let c_path = CString::new(path.as_bytes())?;
+    let c_path = CString::new(path.as_encoded_bytes())?;
     // SAFETY: the handle stays at its heap address until `on_close` frees it,
     // and libuv copies the path.
     unsafe {
@@ -53,13 +51,13 @@ unsafe extern "C" fn on_event(
 ) {
     // SAFETY: a name that is not null is a C string until this returns.
     let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) });
-    let name = OsStr::from_bytes(name.unwrap_or_default().to_bytes());
-    let kind = match events as u32 {
+    let name = quoted(name.unwrap_or_default());
+    let kind = match events as uv_fs_event {
         UV_RENAME => "rename",
         UV_CHANGE => "change",
         _ => "rename and change",
     };
-    if let Err(error) = check(status).and_then(|()| say(&format!("{kind} {name:?}"))) {
+    if let Err(error) = check(status).and_then(|()| say(&format!("{kind} {name}"))) {
         // SAFETY: a handle's loop outlives it, and the `State` outlives the loop.
         unsafe {
             let event_loop = (*watcher).loop_;
@@ -134,6 +132,14 @@ fn say(line: &str) -> io::Result<()> {
         .map_err(|error| io::Error::other(format!("standard output: {error}")))
 }
 
+fn quoted(name: &CStr) -> String {
+    #[cfg(unix)]
+    let name: &OsStr = std::os::unix::ffi::OsStrExt::from_bytes(name.to_bytes());
+    #[cfg(windows)]
+    let name = name.to_string_lossy();
+    format!("{name:?}")
+}
+
 unsafe extern "C" fn on_walk(handle: *mut uv_handle_t, _: *mut c_void) {
     // SAFETY: `uv_walk` visits only handles whose close callback has not run.
     unsafe {
@@ -155,6 +161,7 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
 }
 
 /// Writes a line. A slow reader is waited for, until a second after SIGINT or SIGTERM.
+#[cfg(unix)]
 fn write_line(mut output: impl Write + AsRawFd, line: &str) -> io::Result<()> {
     static SIGNALLED: OnceLock<Instant> = OnceLock::new();
     // A one-shot watcher's signal gets its default action back as it arrives.
@@ -175,7 +182,13 @@ fn write_line(mut output: impl Write + AsRawFd, line: &str) -> io::Result<()> {
     Ok(())
 }
 
+#[cfg(windows)]
+fn write_line(mut output: impl Write, line: &str) -> io::Result<()> {
+    writeln!(output, "{line}")
+}
+
 /// Whether `fd` is ready for `events` within `timeout_ms`, where -1 is no limit.
+#[cfg(unix)]
 fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
     let mut wanted = libc::pollfd {
         fd,
@@ -186,6 +199,7 @@ fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
     unsafe { libc::poll(&mut wanted, 1, timeout_ms) > 0 }
 }
 
+#[cfg(unix)]
 fn disposition(number: c_int) -> libc::sigaction {
     // SAFETY: with no new action, `sigaction` only fills in the current one.
     unsafe {
@@ -196,6 +210,7 @@ fn disposition(number: c_int) -> libc::sigaction {
 }
 
 /// A signal mask is inherited, and libuv never hears a signal that is blocked.
+#[cfg(unix)]
 fn unblock(number: c_int) {
     // SAFETY: zeroed bytes are a valid `sigset_t`.
     unsafe {
@@ -204,6 +219,11 @@ fn unblock(number: c_int) {
         libc::sigaddset(&mut set, number);
         libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
     }
+}
+
+#[cfg(windows)]
+fn unblock(_: c_int) {
+    // Windows has no signal mask.
 }
 
 /// Turns one of libuv's negative codes into an error.

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
 use std::mem::zeroed;
-use std::{env, fs, io, process};
+use std::time::Duration;
+use std::{env, fs, io, process, thread};
 
 use libuv_sys2::{
     uv_close, uv_fs_event_flags_UV_FS_EVENT_RECURSIVE as UV_FS_EVENT_RECURSIVE, uv_fs_event_init,
@@ -25,9 +26,9 @@ fn main() -> io::Result<()> {
         assert_eq!(uv_loop_init(event_loop), 0);
         // ANCHOR: steps
         let file = watch(event_loop, c"notes.txt", 0);
-        let directory = watch(event_loop, c".", UV_FS_EVENT_RECURSIVE);
+        let directory = watch(event_loop, c".", UV_FS_EVENT_RECURSIVE as _);
         let report = |step: &str| {
-            uv_run(event_loop, UV_RUN_NOWAIT);
+            catch_up(event_loop);
             println!("{step:<20}{:<8}{}", heard(file), heard(directory));
         };
 
@@ -50,7 +51,21 @@ fn main() -> io::Result<()> {
         assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));
     }
+    env::set_current_dir("..")?; // Windows cannot remove the current directory
     fs::remove_dir_all(scratch)
+}
+
+/// Linux queues an event as the change is made. Other systems need some time.
+///
+/// # Safety
+/// The loop is initialised, and is not running.
+unsafe fn catch_up(event_loop: *mut uv_loop_t) {
+    let pauses = if cfg!(target_os = "linux") { 0 } else { 10 };
+    for pause in 0..=pauses {
+        thread::sleep(Duration::from_millis(pause * 20));
+        // SAFETY: the caller's promise.
+        unsafe { uv_run(event_loop, UV_RUN_NOWAIT) };
+    }
 }
 
 /// # Safety

@@ -5,12 +5,10 @@ use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::io::{self, Write};
 use std::mem::zeroed;
 use std::num::NonZeroU32;
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
-use std::sync::OnceLock;
-use std::time::Instant;
 use std::{env, ptr};
+#[cfg(unix)]
+use std::{os::fd::AsRawFd, sync::OnceLock, time::Instant};
 
 use libuv_sys2::{
     uv_close, uv_err_name_r, uv_fs_poll_init, uv_fs_poll_start, uv_fs_poll_t, uv_handle_t,
@@ -34,7 +32,7 @@ struct State {
 /// # Safety
 /// The loop is initialised, and its `data` points to a `State`.
 unsafe fn start(event_loop: *mut uv_loop_t, path: &OsStr, interval: u32) -> io::Result<()> {
-    let path = CString::new(path.as_bytes())?;
+    let path = CString::new(path.as_encoded_bytes())?;
     // SAFETY: the handle stays at its heap address until `on_close` frees it,
     // and libuv copies the path.
     unsafe {
@@ -170,6 +168,7 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
 }
 
 /// Writes a line. A slow reader is waited for, until a second after SIGINT or SIGTERM.
+#[cfg(unix)]
 fn write_line(mut output: impl Write + AsRawFd, line: &str) -> io::Result<()> {
     static SIGNALLED: OnceLock<Instant> = OnceLock::new();
     // A one-shot watcher's signal gets its default action back as it arrives.
@@ -190,7 +189,13 @@ fn write_line(mut output: impl Write + AsRawFd, line: &str) -> io::Result<()> {
     Ok(())
 }
 
+#[cfg(windows)]
+fn write_line(mut output: impl Write, line: &str) -> io::Result<()> {
+    writeln!(output, "{line}")
+}
+
 /// Whether `fd` is ready for `events` within `timeout_ms`, where -1 is no limit.
+#[cfg(unix)]
 fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
     let mut wanted = libc::pollfd {
         fd,
@@ -201,6 +206,7 @@ fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
     unsafe { libc::poll(&mut wanted, 1, timeout_ms) > 0 }
 }
 
+#[cfg(unix)]
 fn disposition(number: c_int) -> libc::sigaction {
     // SAFETY: with no new action, `sigaction` only fills in the current one.
     unsafe {
@@ -211,6 +217,7 @@ fn disposition(number: c_int) -> libc::sigaction {
 }
 
 /// A signal mask is inherited, and libuv never hears a signal that is blocked.
+#[cfg(unix)]
 fn unblock(number: c_int) {
     // SAFETY: zeroed bytes are a valid `sigset_t`.
     unsafe {
@@ -219,6 +226,11 @@ fn unblock(number: c_int) {
         libc::sigaddset(&mut set, number);
         libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
     }
+}
+
+#[cfg(windows)]
+fn unblock(_: c_int) {
+    // Windows has no signal mask.
 }
 
 /// Turns one of libuv's negative codes into an error.

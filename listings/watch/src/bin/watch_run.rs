@@ -7,12 +7,15 @@ use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, OsString, c_char, c_int, c_void};
 use std::io::{self, Write};
 use std::mem::zeroed;
+#[cfg(unix)]
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::SystemTime;
 use std::{env, fs, iter, ptr};
 
+#[cfg(unix)]
+use libc::POLLOUT;
 use libuv_sys2::{
     uv_close, uv_err_name_r, uv_errno_t_UV_ENOENT as UV_ENOENT,
     uv_errno_t_UV_ENOTDIR as UV_ENOTDIR, uv_fs_event_init, uv_fs_event_start, uv_fs_event_t,
@@ -37,6 +40,8 @@ const GRACE_MS: u64 = 2000;
 const LAST_MS: u64 = 1000;
 /// Linux follows no more symbolic links than this.
 const MAX_LINKS: usize = 40;
+/// The `libc` crate lacks this on Windows, where libuv gives it the same number.
+const SIGKILL: c_int = 9;
 
 // ANCHOR: state
 /// The loop's `data` points to this.
@@ -132,6 +137,7 @@ unsafe fn start(event_loop: *mut uv_loop_t, state: &State) -> io::Result<()> {
             check(uv_signal_start(signal, Some(on_signal), number))?;
             unblock(number);
         }
+        #[cfg(unix)]
         unblock(libc::SIGCHLD);
         let [timer, ticker] = [(); 2].map(|()| Box::into_raw(Box::new(zeroed::<uv_timer_t>())));
         assert_eq!(uv_timer_init(event_loop, timer), 0);
@@ -213,7 +219,7 @@ unsafe extern "C" fn on_event(
         let state = &*(*(*watcher).loop_).data.cast::<State>();
         let wanted = (*(*watcher).data.cast::<CString>()).as_c_str();
         let unsure = status < 0 || name.is_null();
-        if unsure || [wanted, c"."].contains(&CStr::from_ptr(name)) {
+        if unsure || ([wanted, c"."].contains(&CStr::from_ptr(name)) && !only_read(state)) {
             changed((*watcher).loop_, state);
         }
     }
@@ -347,7 +353,7 @@ unsafe fn print_report(event_loop: *mut uv_loop_t, state: &State) -> bool {
     let line = state
         .report
         .borrow_mut()
-        .take_if(|_| is_ready(1, libc::POLLOUT, 0));
+        .take_if(|_| is_ready(1, POLLOUT, 0));
     if let Some(Err(error)) = line.map(|line| writeln!(io::stdout(), "{line}")) {
         let error = io::Error::other(format!("standard output: {error}"));
         state.error.set(Some(error));
@@ -402,7 +408,7 @@ unsafe extern "C" fn on_stopping(timer: *mut uv_timer_t) {
             }
         }
         if uv_now(event_loop) >= kill_at {
-            signal_all(state, libc::SIGKILL);
+            signal_all(state, SIGKILL);
         }
         if uv_now(event_loop) >= kill_at + LAST_MS {
             let error = io::Error::other("gave up waiting for the command or for standard output");
@@ -450,7 +456,7 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
 }
 
 fn complain(error: &io::Error) {
-    if is_ready(2, libc::POLLOUT, 1000) {
+    if is_ready(2, POLLOUT, 1000) {
         let _ = writeln!(io::stderr(), "watch_run: {error}");
     }
 }
@@ -459,9 +465,17 @@ fn complain(error: &io::Error) {
 type Stamp = (u64, u64, SystemTime);
 
 fn stamp(path: impl AsRef<Path>) -> Option<Stamp> {
-    use std::os::unix::fs::MetadataExt;
     let metadata = fs::metadata(path).ok()?;
-    Some((metadata.ino(), metadata.len(), metadata.modified().ok()?))
+    #[cfg(unix)]
+    let inode = std::os::unix::fs::MetadataExt::ino(&metadata);
+    #[cfg(windows)]
+    let inode = 0; // std does not offer its counterpart
+    Some((inode, metadata.len(), metadata.modified().ok()?))
+}
+
+/// On Windows, reading a file can bring an event too, so the command could set itself off.
+fn only_read(state: &State) -> bool {
+    cfg!(windows) && Vec::from_iter(state.files.iter().map(stamp)) == *state.seen.borrow()
 }
 
 /// Makes us the parent of any descendant whose own parent ends. Returns the
@@ -476,6 +490,7 @@ fn adopt_orphans() -> Vec<c_int> {
 }
 
 /// The pids below `parent` in Linux's `/proc`, each before its own children.
+#[cfg(target_os = "linux")]
 fn descendants(parent: &str, strangers: &[c_int]) -> Vec<c_int> {
     let mut found = Vec::new();
     let threads = fs::read_dir(format!("/proc/{parent}/task"));
@@ -491,19 +506,39 @@ fn descendants(parent: &str, strangers: &[c_int]) -> Vec<c_int> {
     found
 }
 
+/// macOS lists a process's children too, but gives an orphan to `launchd`.
+#[cfg(target_os = "macos")]
+fn descendants(parent: &str, skipped: &[c_int]) -> Vec<c_int> {
+    let parent = parent.parse().unwrap_or(std::process::id() as c_int);
+    let mut pids = [0; 1024];
+    // SAFETY: the size is that of `pids`, in bytes.
+    unsafe { libc::proc_listchildpids(parent, pids.as_mut_ptr().cast(), size_of_val(&pids) as _) };
+    let children = (pids.into_iter()).filter(|pid| *pid > 0 && !skipped.contains(pid));
+    let family = |pid: c_int| [vec![pid], descendants(&pid.to_string(), skipped)].concat();
+    children.flat_map(family).collect()
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn descendants(_: &str, _: &[c_int]) -> Vec<c_int> {
+    Vec::new()
+}
+
 /// Call this only while no command runs, or it may take the status that libuv waits for.
+#[cfg(unix)]
 fn reap_orphans() {
     // SAFETY: the place for the status may be null.
     while unsafe { libc::waitpid(-1, ptr::null_mut(), libc::WNOHANG) } > 0 {}
 }
 
 /// Whether a key could have sent the signal, in which case the command has it too.
+#[cfg(unix)]
 fn came_from_keyboard(signal: c_int) -> bool {
     // SAFETY: neither call takes a pointer.
     let in_front = |tty: fs::File| unsafe { libc::tcgetpgrp(tty.as_raw_fd()) == libc::getpgrp() };
     matches!(signal, libc::SIGINT | libc::SIGQUIT) && fs::File::open("/dev/tty").is_ok_and(in_front)
 }
 
+#[cfg(unix)]
 fn stop_signals() -> Vec<c_int> {
     let mut numbers = vec![libc::SIGINT, libc::SIGTERM, libc::SIGQUIT];
     // Under `nohup`, a hang-up stays ignored.
@@ -514,6 +549,7 @@ fn stop_signals() -> Vec<c_int> {
 }
 
 /// Whether `fd` is ready for `events` within `timeout_ms`, where -1 is no limit.
+#[cfg(unix)]
 fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
     let mut wanted = libc::pollfd {
         fd,
@@ -524,6 +560,7 @@ fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
     unsafe { libc::poll(&mut wanted, 1, timeout_ms) > 0 }
 }
 
+#[cfg(unix)]
 fn disposition(number: c_int) -> libc::sigaction {
     // SAFETY: with no new action, `sigaction` only fills in the current one.
     unsafe {
@@ -534,6 +571,7 @@ fn disposition(number: c_int) -> libc::sigaction {
 }
 
 /// A signal mask is inherited, and libuv never hears a signal that is blocked.
+#[cfg(unix)]
 fn unblock(number: c_int) {
     // SAFETY: zeroed bytes are a valid `sigset_t`.
     unsafe {
@@ -542,6 +580,27 @@ fn unblock(number: c_int) {
         libc::sigaddset(&mut set, number);
         libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
     }
+}
+
+#[cfg(windows)]
+use windows::*;
+
+/// Windows has no zombies and no signal mask. Its SIGINT is Ctrl-C, which the command hears too.
+#[cfg(windows)]
+mod windows {
+    pub const POLLOUT: i16 = 0;
+    pub fn stop_signals() -> [i32; 1] {
+        [libc::SIGINT]
+    }
+    pub fn came_from_keyboard(signal: i32) -> bool {
+        signal == libc::SIGINT
+    }
+    /// There is no `poll` for an output, so a write may block.
+    pub fn is_ready(_: i32, _: i16, _: i32) -> bool {
+        true
+    }
+    pub fn reap_orphans() {}
+    pub fn unblock(_: i32) {}
 }
 
 /// Turns one of libuv's negative codes into an error.
