@@ -16,6 +16,7 @@ use libuv_sys2::{
 
 use crate::error::check;
 use crate::handle::close_if_open;
+use crate::os;
 
 // ANCHOR: types
 /// An event loop.
@@ -42,10 +43,10 @@ pub(crate) struct Inner {
 impl Loop {
     /// Makes a loop. This fails when the process is out of descriptors.
     pub fn new() -> io::Result<Self> {
-        // The first init makes a pipe for the whole process, and aborts if it cannot.
+        // On Unix the first init makes a pipe for the whole process, and aborts if it cannot.
         // It has taken four descriptors at most by then, so see that four are free.
         static PIPE_IS_MADE: AtomicBool = AtomicBool::new(false);
-        if !PIPE_IS_MADE.load(Ordering::Relaxed) {
+        if cfg!(unix) && !PIPE_IS_MADE.load(Ordering::Relaxed) {
             drop((io::pipe()?, io::pipe()?));
         }
         let inner = Box::into_raw(Box::new(Inner {
@@ -151,8 +152,8 @@ impl Inner {
 // ANCHOR: drop
 impl Drop for Loop {
     fn drop(&mut self) {
-        if self.inner().running.get() {
-            return; // A callback has called `exit`, which drops thread-locals.
+        if self.inner().running.get() || os::pool_is_gone() {
+            return; // `exit` is dropping thread-locals, and we cannot wait.
         }
         self.inner().dropping.set(true);
         self.cancel_jobs();

@@ -93,6 +93,13 @@ impl<Raw, S> Handle<Raw, S> {
         &self.0.state
     }
 
+    /// # Safety
+    /// `raw` came from a `Handle` of this type, and outlives the reference.
+    pub unsafe fn state_of<'a>(raw: *mut Raw) -> &'a S {
+        // SAFETY: the caller vouches for the pointer.
+        unsafe { &(*raw.cast::<Block<Raw, S>>()).state }
+    }
+
     // ANCHOR: open
     /// The pointer to give to libuv. A loop closes its handles before it goes,
     /// so while a handle is open its loop is too.
@@ -107,8 +114,8 @@ impl<Raw, S> Handle<Raw, S> {
 
     #[inline]
     pub fn is_closed(&self) -> bool {
-        // SAFETY: this reads only the handle's flags, and our share keeps those alive.
-        unsafe { uv_is_closing(self.header()) != 0 }
+        // SAFETY: these read only the handle, and our share keeps that alive.
+        unsafe { uv_is_closing(self.header()) != 0 || signal::waits_to_close(self.header()) }
     }
     // ANCHOR_END: open
 
@@ -142,8 +149,9 @@ pub(crate) unsafe extern "C" fn close_if_open(handle: *mut uv_handle_t, _: *mut 
     // SAFETY: `data` is the close callback for this handle's own type.
     unsafe {
         if uv_is_closing(handle) == 0 {
-            if (*handle).type_ == UV_SIGNAL {
-                signal::stop(handle.cast()); // This gives the signal its earlier action.
+            // Stopping gives the signal its earlier action.
+            if (*handle).type_ == UV_SIGNAL && !signal::stop_for_close(handle.cast()) {
+                return;
             }
             uv_close(
                 handle,

@@ -24,13 +24,14 @@
 //!   the loop can still be run or dropped.
 //! - Writes own their bytes, and [`TcpStream::queued_bytes`] shows backpressure.
 //! - A reader gets every byte before it gets the end of the stream.
+//! - An error has the same `kind` on every system, but a `raw_os_error` only on Unix.
 //! - A [`Timer`] does not fire before its delay has passed.
 //! - A [`Sender`] may outlive the loop, and then gets an error.
 //! - `process::exit` may be called from any callback, job or thread. It waits for
 //!   no job, unless it drops a thread-local loop that is not running.
 //!
-//! This is tested, on Linux, and not proven. As anywhere in Rust, a destructor
-//! that panics while another panic is unwinding aborts the process.
+//! This is tested, on Linux and under Wine, and not proven. As anywhere in Rust, a
+//! destructor that panics while another panic is unwinding aborts the process.
 //!
 //! # Keeping a handle open
 //!
@@ -45,15 +46,18 @@
 mod address;
 mod callback;
 mod channel;
+mod early;
 mod error;
 mod event_loop;
 mod handle;
 mod listener;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
 mod request;
 mod signal;
 mod stream;
 mod timer;
-mod unix;
 mod watcher;
 mod work;
 

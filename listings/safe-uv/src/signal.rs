@@ -1,35 +1,51 @@
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::io;
 
-use libuv_sys2::{uv_signal_init, uv_signal_start, uv_signal_stop, uv_signal_t};
+use libuv_sys2::{
+    uv_handle_t, uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_ref, uv_signal_init, uv_signal_start,
+    uv_signal_stop, uv_signal_t,
+};
 
 use crate::callback::Callback;
 use crate::error::check;
-use crate::handle::{Handle, common_methods};
-use crate::{Loop, unix};
-
-/// Faults, after which a program cannot wait for its loop to come round.
-const FAULTS: [c_int; 4] = [libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGSEGV];
+use crate::handle::{Handle, State, common_methods};
+use crate::{Loop, os};
 
 /// Calls back, on the loop's thread, when the process receives a signal.
 ///
 /// When a signal's last watcher stops, the signal goes back to the action that
 /// it had before. It does the same in a forked child, whose signals are its own.
+///
+/// On Windows only the console sends signals, such as `SIGINT` for Ctrl-C.
+/// `SIGTERM` can be watched there, but never comes.
 #[must_use = "dropping a handle closes it"]
-pub struct Signal(Handle<uv_signal_t, Callback<Signal>>);
+pub struct Signal(Handle<uv_signal_t, Watching>);
+
+struct Watching {
+    callback: Callback<Signal>,
+    in_callback: Cell<bool>,
+    waits_to_close: Cell<bool>,
+}
+
+impl State for Watching {
+    fn release(&self) {
+        self.callback.release();
+    }
+}
 
 common_methods!(Signal);
 
 impl Signal {
     /// Makes a watcher that is not started.
     pub fn new(event_loop: &Loop) -> io::Result<Self> {
+        let state = Watching {
+            callback: Callback::empty(),
+            in_callback: Cell::new(false),
+            waits_to_close: Cell::new(false),
+        };
         // SAFETY: this is the signal's init function, and a borrowed loop is open.
-        unsafe {
-            Handle::new(event_loop.raw(), Callback::empty(), |l, raw| {
-                uv_signal_init(l, raw)
-            })
-        }
-        .map(Self)
+        unsafe { Handle::new(event_loop.raw(), state, |l, raw| uv_signal_init(l, raw)) }.map(Self)
     }
 
     /// Calls `callback` for each `signal`, such as `libc::SIGINT`. This replaces
@@ -44,7 +60,8 @@ impl Signal {
         signal: c_int,
         callback: impl FnMut(&Loop, &Self) + 'static,
     ) -> io::Result<()> {
-        if FAULTS.contains(&signal) {
+        // After a fault, a program cannot wait for its loop to come round.
+        if os::FAULTS.contains(&signal) {
             return Err(io::Error::new(
                 io::ErrorKind::InvalidInput,
                 "a fault cannot be watched",
@@ -56,12 +73,12 @@ impl Signal {
             if (*raw).signum != signal {
                 stop(raw);
             }
-            unix::change_watchers(signal, || {
+            os::change_watchers(signal, || {
                 uv_signal_start(raw, Some(Self::on_signal), signal)
             })
         })?;
-        unix::unblock(signal);
-        self.0.state().set(Box::new(callback));
+        os::unblock(signal);
+        self.0.state().callback.set(Box::new(callback));
         Ok(())
     }
 
@@ -75,21 +92,71 @@ impl Signal {
 
     unsafe extern "C" fn on_signal(raw: *mut uv_signal_t, _signal: c_int) {
         let call = |event_loop: &Loop, this: &Self| {
-            this.0.state().call(event_loop, |f| f(event_loop, this))
+            let state = this.0.state();
+            state.in_callback.set(true);
+            if state.waits_to_close.get() {
+                this.close();
+            } else {
+                // Its own guard, since dropping a replaced closure may panic.
+                event_loop.guard(|| state.callback.call(event_loop, |f| f(event_loop, this)));
+            }
+            state.in_callback.set(false);
         };
-        // SAFETY: only `start` names this function, and it passes a `Signal`'s handle.
+        // SAFETY: only this module names this function, and it passes a `Signal`'s handle.
         unsafe { Handle::enter(raw, Self, call) };
     }
+}
+
+/// Stops the watcher, and says whether `uv_close` may follow.
+///
+/// On Windows, libuv finishes the close of a watcher as soon as its own callback returns,
+/// even if another signal is on its way to it. Such a watcher waits for that one, and closes then.
+///
+/// # Safety
+/// `Signal::new` made the watcher, and libuv is not closing it.
+#[cold]
+pub(crate) unsafe fn stop_for_close(raw: *mut uv_signal_t) -> bool {
+    // SAFETY: the caller vouches for the watcher. Once it is stopped, no other thread writes to it.
+    unsafe {
+        stop(raw);
+        let (state, coming) = (
+            Handle::<_, Watching>::state_of(raw),
+            os::signal_on_its_way(raw),
+        );
+        if coming == 0 || !state.in_callback.get() {
+            return true;
+        }
+        state.waits_to_close.set(true);
+        uv_signal_start(raw, Some(Signal::on_signal), coming);
+        uv_ref(raw.cast());
+        false
+    }
+}
+
+/// Whether this is a watcher whose close [`stop_for_close`] has put off.
+///
+/// # Safety
+/// `Handle::new` made the handle, and it has not been freed.
+#[inline]
+pub(crate) unsafe fn waits_to_close(handle: *mut uv_handle_t) -> bool {
+    // SAFETY: a handle of this type belongs to a `Signal`.
+    cfg!(windows)
+        && unsafe {
+            (*handle).type_ == UV_SIGNAL
+                && Handle::<uv_signal_t, Watching>::state_of(handle.cast())
+                    .waits_to_close
+                    .get()
+        }
 }
 
 /// # Safety
 /// The watcher is open.
 #[cold]
-pub(crate) unsafe fn stop(raw: *mut uv_signal_t) {
+unsafe fn stop(raw: *mut uv_signal_t) {
     // SAFETY: the caller vouches for the watcher. Its `signum` is 0 unless it is started.
     unsafe {
         if (*raw).signum != 0 {
-            unix::change_watchers((*raw).signum, || uv_signal_stop(raw));
+            os::change_watchers((*raw).signum, || uv_signal_stop(raw));
         }
     }
 }

@@ -3,9 +3,10 @@ use std::net::SocketAddr;
 use std::{io, ptr};
 
 use libuv_sys2::{
-    uv_buf_t, uv_connect_t, uv_errno_t_UV_EALREADY as UV_EALREADY, uv_errno_t_UV_EOF as UV_EOF,
-    uv_handle_t, uv_loop_t, uv_read_start, uv_read_stop, uv_shutdown, uv_shutdown_t,
-    uv_stream_get_write_queue_size, uv_stream_t, uv_tcp_connect, uv_tcp_getpeername,
+    uv_buf_t, uv_connect_t, uv_errno_t_UV_EALREADY as UV_EALREADY,
+    uv_errno_t_UV_ECANCELED as UV_ECANCELED, uv_errno_t_UV_ENOTCONN as UV_ENOTCONN,
+    uv_errno_t_UV_EOF as UV_EOF, uv_handle_t, uv_loop_t, uv_read_start, uv_read_stop, uv_shutdown,
+    uv_shutdown_t, uv_stream_get_write_queue_size, uv_stream_t, uv_tcp_connect, uv_tcp_getpeername,
     uv_tcp_getsockname, uv_tcp_init, uv_tcp_nodelay, uv_tcp_t, uv_try_write, uv_write, uv_write_t,
 };
 use socket2::SockAddr;
@@ -13,8 +14,9 @@ use socket2::SockAddr;
 use crate::Loop;
 use crate::address::address_of;
 use crate::callback::Slot;
+use crate::early::{self, Early};
 use crate::error::check;
-use crate::handle::{Handle, close_if_open, common_methods};
+use crate::handle::{Handle, State, close_if_open, common_methods};
 use crate::request::Request;
 
 /// Over 64 KiB, so that a message of that size does not cost a second, empty read.
@@ -24,18 +26,30 @@ const READ_BUFFER: usize = 96 * 1024;
 
 type OnRead = dyn FnMut(&Loop, &TcpStream, io::Result<&mut Vec<u8>>);
 
+struct Stream {
+    on_read: Slot<OnRead>,
+    early: Early,
+}
+
+impl State for Stream {
+    fn release(&self) {
+        self.on_read.release();
+    }
+}
+
 /// A TCP connection.
 ///
 /// The callback of a connect, a write or a shutdown is called exactly once,
 /// unless the method itself fails or the loop is dropped first. Closing the
-/// stream cancels those that have not finished, and they get `ECANCELED`.
+/// stream cancels those that have not finished, and they get `ECANCELED`, whose
+/// `kind` is none of the specific ones.
 /// So to deliver what you have written, close from the callback of
 /// [`shutdown`](Self::shutdown) or of the last write.
 ///
 /// Writing to a peer that has gone raises `SIGPIPE`. A Rust program ignores
 /// that signal and sees an error, but a host in another language may not.
 #[must_use = "dropping a handle closes it"]
-pub struct TcpStream(Handle<uv_tcp_t, Slot<OnRead>>);
+pub struct TcpStream(Handle<uv_tcp_t, Stream>);
 
 common_methods!(TcpStream);
 
@@ -56,7 +70,12 @@ impl TcpStream {
                     // Left open, it could take a shutdown that libuv would never finish.
                     close_if_open(stream.cast(), ptr::null_mut());
                 }
+                let mut unsent = Vec::new();
+                Handle::enter(stream.cast(), TcpStream, |_, this| unsent = this.catch_up());
                 complete(stream, status, Request::<_, F>::finish(request));
+                for (_, done) in unsent {
+                    complete(stream, UV_ECANCELED, done);
+                }
             }
         }
         // SAFETY: a borrowed loop is open.
@@ -71,7 +90,30 @@ impl TcpStream {
                 Some(on_connect::<F>),
             )
         })?;
+        this.early().connecting.set(true);
         Ok(this)
+    }
+
+    /// Gives libuv the calls that have waited for the connect. Returns the writes, if it failed.
+    fn catch_up(&self) -> Vec<early::Write> {
+        self.early().connecting.set(false);
+        let writes = self.early().writes.take();
+        if self.is_closed() {
+            return writes;
+        }
+        for (bytes, done) in writes {
+            self.write(bytes, done)
+                .expect("a new connection is writable");
+        }
+        if self.early().reading.take() {
+            self.resume_reading().expect("a new connection is readable");
+        }
+        Vec::new()
+    }
+
+    #[inline]
+    fn early(&self) -> &Early {
+        &self.0.state().early
     }
 
     /// Calls `callback` with whatever arrives. This replaces any earlier callback.
@@ -84,12 +126,13 @@ impl TcpStream {
         callback: impl FnMut(&Loop, &Self, io::Result<&mut Vec<u8>>) + 'static,
     ) -> io::Result<()> {
         self.resume_reading()?;
-        self.0.state().set(Box::new(callback));
+        self.0.state().on_read.set(Box::new(callback));
         Ok(())
     }
 
     /// Stops reading, so that the kernel's buffer fills and the peer has to wait.
     pub fn stop_reading(&self) {
+        self.early().reading.set(false);
         if let Ok(stream) = self.raw() {
             // SAFETY: the stream is open.
             unsafe { uv_read_stop(stream) };
@@ -102,8 +145,13 @@ impl TcpStream {
     /// After the end of the input, this finds the end again. After a failed read it fails.
     /// [`start_reading`](Self::start_reading) does the same.
     pub fn resume_reading(&self) -> io::Result<()> {
+        let stream = self.raw()?;
+        if self.early().holds_back() {
+            self.early().reading.set(true);
+            return Ok(());
+        }
         // SAFETY: the stream is open.
-        match unsafe { uv_read_start(self.raw()?, Some(on_alloc), Some(on_read)) } {
+        match unsafe { uv_read_start(stream, Some(on_alloc), Some(on_read)) } {
             UV_EALREADY => Ok(()),
             status => check(status),
         }
@@ -112,10 +160,14 @@ impl TcpStream {
     /// Writes as much of `bytes` as the socket takes now, and returns how much that was.
     /// It is 0 while the socket is full or earlier writes are queued.
     pub fn try_write(&self, bytes: &[u8]) -> io::Result<usize> {
+        let stream = self.raw()?;
+        if self.early().holds_back() {
+            return Ok(0);
+        }
         // libuv refuses 2 GB at once.
         let buffer = buffer(&bytes[..bytes.len().min(1 << 30)]);
         // SAFETY: the stream is open, and libuv only reads the bytes, before it returns.
-        let status = unsafe { uv_try_write(self.raw()?, &buffer, 1) };
+        let status = unsafe { uv_try_write(stream, &buffer, 1) };
         match check(status) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(0),
             result => result.map(|()| status as usize),
@@ -143,6 +195,9 @@ impl TcpStream {
             }
         }
         let stream = self.raw()?;
+        if self.early().holds_back() {
+            return self.early().keep((bytes, Box::new(done)));
+        }
         // SAFETY: the stream is open, and the request owns the bytes until its callback.
         Request::<uv_write_t, _>::submit((bytes, done), |request| unsafe {
             let buffer = buffer(&(*request).owned.0);
@@ -152,11 +207,14 @@ impl TcpStream {
     // ANCHOR_END: write
 
     /// How many bytes [`write`](Self::write) has accepted that the kernel has not.
+    /// On Windows, a write counts in full until it has finished.
     pub fn queued_bytes(&self) -> usize {
+        let Ok(stream) = self.raw() else { return 0 };
+        if self.early().holds_back() {
+            return self.early().queued_bytes();
+        }
         // SAFETY: the stream is open.
-        self.raw().map_or(0, |stream| unsafe {
-            uv_stream_get_write_queue_size(stream)
-        })
+        unsafe { uv_stream_get_write_queue_size(stream) }
     }
 
     /// Tells the peer, after the queued writes, that no more will come. Reading goes on.
@@ -172,11 +230,10 @@ impl TcpStream {
             unsafe { complete((*request).handle, status, Request::<_, F>::finish(request)) };
         }
         let stream = self.raw()?;
-        // With no write queued, libuv would take this request for news of the
+        // With no write queued, libuv on Unix would take this request for news of the
         // connection, report success too soon, and never finish the shutdown.
-        // SAFETY: the stream is open.
-        if unsafe { !(*stream).connect_req.is_null() } {
-            return Err(io::Error::from_raw_os_error(libc::ENOTCONN));
+        if self.early().connecting.get() {
+            return check(UV_ENOTCONN);
         }
         // SAFETY: the stream is open.
         Request::<uv_shutdown_t, _>::submit(done, |request| unsafe {
@@ -205,8 +262,12 @@ impl TcpStream {
     /// # Safety
     /// The loop is open and is not being dropped.
     pub(crate) unsafe fn unconnected(event_loop: *mut uv_loop_t) -> io::Result<Self> {
+        let state = Stream {
+            on_read: Slot::empty(),
+            early: Early::default(),
+        };
         // SAFETY: this is TCP's init function, and the caller vouches for the loop.
-        unsafe { Handle::new(event_loop, Slot::empty(), |l, raw| uv_tcp_init(l, raw)) }.map(Self)
+        unsafe { Handle::new(event_loop, state, |l, raw| uv_tcp_init(l, raw)) }.map(Self)
     }
 
     #[inline]
@@ -218,7 +279,8 @@ impl TcpStream {
 fn buffer(bytes: &[u8]) -> uv_buf_t {
     uv_buf_t {
         base: bytes.as_ptr().cast_mut().cast(),
-        len: bytes.len(),
+        // It has 32 bits on Windows. libuv refuses the largest, as it should a longer one.
+        len: bytes.len().min(u32::MAX as usize) as _,
     }
 }
 
@@ -241,6 +303,7 @@ unsafe fn complete(stream: *mut uv_stream_t, status: c_int, done: impl Done) {
 // ANCHOR: on_alloc
 unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _suggested: usize, out: *mut uv_buf_t) {
     // SAFETY: libuv reads into this buffer and calls `on_read` before any other callback.
+    // That holds for TCP on Windows too, where it waits for data with an empty buffer.
     unsafe {
         Loop::enter((*handle).loop_, |event_loop| {
             let mut bytes = event_loop.inner().read_buffer.take();
@@ -248,7 +311,7 @@ unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _suggested: usize, out: 
             bytes.reserve_exact(READ_BUFFER);
             out.write(uv_buf_t {
                 base: bytes.as_mut_ptr().cast(),
-                len: READ_BUFFER,
+                len: READ_BUFFER as _,
             });
             event_loop.inner().read_buffer.set(bytes);
         });
@@ -275,7 +338,7 @@ unsafe extern "C" fn on_read(stream: *mut uv_stream_t, count: isize, lent: *cons
         let mut bytes = event_loop.inner().read_buffer.take();
         // SAFETY: a positive count is how much libuv has written into the buffer.
         unsafe { bytes.set_len(count.max(0) as usize) };
-        this.0.state().call(event_loop, |f| {
+        this.0.state().on_read.call(event_loop, |f| {
             f(event_loop, this, check(status).map(|()| &mut bytes))
         });
         event_loop.inner().read_buffer.set(bytes);

@@ -7,7 +7,7 @@ use std::{io, thread};
 use libuv_sys2::{uv_cancel, uv_queue_work, uv_work_t};
 
 use crate::request::Request;
-use crate::{Loop, unix};
+use crate::{Loop, os};
 
 struct Work<Job, T, Done> {
     /// The pool's thread touches these two, and never `done`.
@@ -40,7 +40,7 @@ impl Loop {
         Request::<uv_work_t, _>::submit(work, |request| {
             self.inner().jobs.borrow_mut().insert(request.cast());
             // SAFETY: the loop is open, and both callbacks are for this type of request.
-            unix::submit_job(|| unsafe {
+            os::submit_job(|| unsafe {
                 uv_queue_work(self.raw(), request.cast(), Some(on_pool), Some(on_loop))
             })
         })
@@ -51,8 +51,8 @@ impl Loop {
     pub(crate) fn cancel_jobs(&self) {
         for job in self.inner().jobs.take() {
             // SAFETY: a request is in the set only until `on_loop` frees it.
-            if unix::unless_exiting(|| unsafe { uv_cancel(job.cast()) }) == 0 {
-                unix::job_ended();
+            if os::unless_exiting(|| unsafe { uv_cancel(job.cast()) }) == 0 {
+                os::job_ended();
             }
         }
     }
@@ -68,7 +68,7 @@ impl<Job: FnOnce() -> T, T, Done: FnOnce(&Loop, T)> Work<Job, T, Done> {
             let job = (*work).job.take();
             (*work).result = job.map(|job| panic::catch_unwind(AssertUnwindSafe(job)));
         }
-        unix::job_ended();
+        os::job_ended();
     }
 
     unsafe extern "C" fn on_loop(raw: *mut uv_work_t, _status: c_int) {

@@ -4,6 +4,12 @@
 #![cfg(debug_assertions)]
 
 #[test]
+#[cfg_attr(
+    windows,
+    ignore = "the verdict is the same on Unix, and there is no cargo under Wine"
+)]
 fn the_typed_helper_refuses_what_may_not_cross_threads() {
-    trybuild::TestCases::new().compile_fail("tests/compile-fail/*.rs");
+    testkit::compile_fail::check(|| {
+        trybuild::TestCases::new().compile_fail("tests/compile-fail/*.rs")
+    });
 }

@@ -9,23 +9,41 @@ use libtest_mimic::{Arguments, Trial};
 use crate::{Run, command};
 
 /// Makes the `main` of a test with `harness = false`, from a list of functions.
+/// One with a `#[cfg(…)]` before it shows as ignored on other systems.
 #[macro_export]
 macro_rules! scenarios {
-    ($($scenario:path),+ $(,)?) => {
+    ($($(#[cfg($system:meta)])? $scenario:path),+ $(,)?) => {
         fn main() -> std::process::ExitCode {
-            $crate::scenario::main(&[$((stringify!($scenario), $scenario as fn())),+])
+            $crate::scenario::main(&[$({
+                $(
+                    #[cfg(not($system))]
+                    let body = Err(stringify!($system));
+                    #[cfg($system)]
+                )?
+                let body = Ok($scenario as fn());
+                (stringify!($scenario), body)
+            }),+])
         }
     };
 }
 
+/// A function, or the system that it needs.
+type Body = Result<fn(), &'static str>;
+
 #[doc(hidden)]
-pub fn main(scenarios: &[(&'static str, fn())]) -> ExitCode {
+pub fn main(scenarios: &[(&'static str, Body)]) -> ExitCode {
     if let Ok(wanted) = env::var("LISTINGS_SCENARIO") {
         let found = scenarios.iter().find(|(name, _)| *name == wanted);
-        found.expect("a scenario of that name").1();
+        found.expect("a scenario of that name").1.unwrap()();
         return ExitCode::SUCCESS;
     }
-    let trials = scenarios.iter().map(|&(name, _)| {
+    let trials = scenarios.iter().map(|&(name, body)| {
+        if let Err(system) = body {
+            let trial = Trial::ignorable_test(name, || Ok(libtest_mimic::Completion::ignored()));
+            return trial
+                .with_kind(format!("{system} only"))
+                .with_ignored_flag(true);
+        }
         Trial::test(name, move || {
             let mut child = command(env::current_exe()?);
             child.env("LISTINGS_SCENARIO", name).run().success();

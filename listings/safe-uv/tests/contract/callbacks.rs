@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use safe_uv::{Check, Idle, Loop, Prepare, Signal, Timer};
 
 use crate::support::{Log, NOW, holding, timer};
+use crate::system::{SIGNALS, raise};
 
 pub fn may_drop_their_own_handle() {
     let (event_loop, log) = (Loop::new().unwrap(), Log::default());
@@ -94,13 +95,12 @@ pub fn come_in_the_order_of_the_phases() {
     let check = Check::new(&event_loop).unwrap();
     check.start(record(&log, "check")).unwrap();
     let signal = Signal::new(&event_loop).unwrap();
-    signal.start(libc::SIGUSR1, record(&log, "signal")).unwrap();
+    signal.start(SIGNALS[0], record(&log, "signal")).unwrap();
     let prepare = Prepare::new(&event_loop).unwrap();
     prepare.start(record(&log, "prepare")).unwrap();
     let idle = Idle::new(&event_loop).unwrap();
     idle.start(record(&log, "idle")).unwrap();
-    // SAFETY: the signal has a handler.
-    unsafe { libc::raise(libc::SIGUSR1) };
+    raise(SIGNALS[0]);
 
     event_loop.stop(); // outside `run`, so it does nothing
     event_loop.run().unwrap();
@@ -147,7 +147,15 @@ pub fn never_come_early() {
 pub fn are_refused_for_signals_that_cannot_be_watched() {
     let event_loop = Loop::new().unwrap();
     let signal = Signal::new(&event_loop).unwrap();
-    for number in [-1, 0, 1000, libc::SIGSEGV, libc::SIGBUS] {
+    for number in [
+        -1,
+        0,
+        1000,
+        libc::SIGSEGV,
+        libc::SIGILL,
+        #[cfg(unix)]
+        libc::SIGBUS,
+    ] {
         // Valgrind complains of a number that is no signal.
         if !(testkit::valgrind::enabled() && [-1, 1000].contains(&number)) {
             let error = signal.start(number, holding(())).unwrap_err();

@@ -1,14 +1,14 @@
 //! Dropping a handle starts its close, any order will do, and nothing is left.
 
 use std::any::Any;
-use std::fs::{self, File};
+use std::mem;
 use std::rc::Rc;
-use std::{iter, mem};
 
 use safe_uv::{Check, Idle, Loop, Prepare, Signal, TcpListener, TcpStream, Timer, channel};
 use testkit::valgrind;
 
 use crate::support::{Log, NEVER, NOW, OnDrop, allocations, holding, timer};
+use crate::system::{SIGNALS, descriptors, raise};
 use crate::tcp::ANY_PORT;
 
 pub fn memory_goes_in_the_close_callback() {
@@ -27,7 +27,7 @@ fn loop_and_handles(token: &Rc<()>) -> Vec<Box<dyn Any>> {
     let event_loop = Loop::new().unwrap();
     let timer = timer(&event_loop, NOW, holding(token.clone()));
     let signal = Signal::new(&event_loop).unwrap();
-    signal.start(libc::SIGURG, holding(token.clone())).unwrap();
+    signal.start(SIGNALS[0], holding(token.clone())).unwrap();
     let listener = TcpListener::bind(&event_loop, ANY_PORT, holding(token.clone())).unwrap();
     let held = token.clone();
     let ends = channel(&event_loop, move |_, _, ()| unreachable!("{held:?}")).unwrap();
@@ -74,7 +74,7 @@ pub fn a_handle_that_outlives_its_loop_refuses_to_start() {
         idle.start(holding(())),
         prepare.start(holding(())),
         check.start(holding(())),
-        signal.start(libc::SIGURG, holding(())),
+        signal.start(SIGNALS[0], holding(())),
         listener.accept().map(drop),
         listener.local_addr().map(drop),
         stream.start_reading(|_, _, _| {}),
@@ -141,29 +141,44 @@ pub fn a_signal_may_be_dropped_before_its_delivery() {
     let (event_loop, log) = (Loop::new().unwrap(), Log::default());
     let signal = Signal::new(&event_loop).unwrap();
     let callback = holding(log.on_drop("released"));
-    signal.start(libc::SIGUSR1, callback).unwrap();
-    // SAFETY: the signal has a handler, which puts the handle's address in the loop's pipe.
-    unsafe { libc::raise(libc::SIGUSR1) };
+    signal.start(SIGNALS[0], callback).unwrap();
+    raise(SIGNALS[0]); // This posts the handle's address to the loop.
     drop((signal, event_loop));
     log.expect(&["released"]);
 }
 
-pub fn ten_thousand_loops_leave_nothing() {
-    let in_use = || {
-        let descriptors = fs::read_dir("/proc/self/fd").unwrap().count();
-        (descriptors, allocations())
+pub fn a_signal_may_close_in_its_callback_with_another_on_its_way() {
+    let (event_loop, log) = (Loop::new().unwrap(), Log::default());
+    let (signal, seen) = (Signal::new(&event_loop).unwrap(), log.clone());
+    let released = log.on_drop("released");
+    let callback = move |_: &Loop, signal: &Signal| {
+        let _held = &released;
+        raise(SIGNALS[0]);
+        signal.close();
+        seen.push(signal.is_closed());
     };
+    signal.start(SIGNALS[0], callback).unwrap();
+    raise(SIGNALS[0]);
+    event_loop.run().unwrap();
+    log.expect(&["true", "released"]);
+}
+
+pub fn ten_thousand_loops_leave_nothing() {
+    let in_use = || (descriptors(), allocations());
     let token = Rc::new(());
     // The first loop makes a pipe that the whole process shares.
     drop(loop_and_handles(&token));
     let before = in_use();
-    for _ in 0..10_000 {
+    // Under Wine a listener, with its 32 sockets, takes milliseconds.
+    for _ in 0..if cfg!(windows) { 20 } else { 10_000 } {
         drop(loop_and_handles(&token));
     }
     assert_eq!(in_use(), before);
 }
 
+#[cfg(unix)]
 pub fn a_loop_without_descriptors_is_an_error() {
+    use std::{fs::File, iter};
     // Valgrind lets a program lower only the soft limit.
     // SAFETY: both calls only use `limit`, for which zeroes are valid.
     unsafe {

@@ -9,6 +9,7 @@ use safe_uv::{Loop, Signal};
 use testkit::Run;
 
 use crate::support::holding;
+use crate::system::SIGNALS;
 
 /// Runs this scenario again in a child, where `body` must exit with status 7.
 /// Valgrind does not follow it there, since an exit frees nothing.
@@ -43,6 +44,21 @@ pub fn waits_for_no_job() {
     });
 }
 
+/// On Unix the loop's drop waits for the job. On Windows the job has been cut short by then.
+pub fn with_a_thread_local_loop_and_a_job_ends() {
+    static STARTED: Barrier = Barrier::new(2);
+    thread_local!(static LOOP: Loop = Loop::new().unwrap());
+    exits(1, || {
+        let job = || {
+            STARTED.wait();
+            thread::sleep(Duration::from_millis(500));
+        };
+        LOOP.with(|event_loop| event_loop.queue_work(job, |_, ()| {}).unwrap());
+        STARTED.wait();
+        process::exit(7);
+    });
+}
+
 /// Each thread keeps taking one of the locks that libuv destroys at exit.
 pub fn is_not_aborted_by_loops_on_other_threads() {
     static BUSY: Barrier = Barrier::new(3);
@@ -57,11 +73,11 @@ pub fn is_not_aborted_by_loops_on_other_threads() {
             }
         });
     }
-    exits(30, || {
+    exits(if cfg!(unix) { 30 } else { 3 }, || {
         keep_busy(|event_loop| event_loop.queue_work(|| {}, |_, ()| {}).unwrap());
         keep_busy(|event_loop| {
             let signal = Signal::new(event_loop).unwrap();
-            signal.start(libc::SIGURG, holding(())).unwrap();
+            signal.start(SIGNALS[0], holding(())).unwrap();
         });
         BUSY.wait();
         process::exit(7);

@@ -4,8 +4,11 @@ mod callbacks;
 mod dropping;
 mod exiting;
 mod panics;
+#[cfg(unix)]
 mod signals;
 mod support;
+#[path = "../system/mod.rs"]
+mod system;
 mod tcp;
 mod threads;
 
@@ -17,7 +20,9 @@ testkit::scenarios![
     dropping::a_forgotten_loop_leaves_its_handles_usable,
     dropping::a_destructor_may_drop_the_loop,
     dropping::a_signal_may_be_dropped_before_its_delivery,
+    dropping::a_signal_may_close_in_its_callback_with_another_on_its_way,
     dropping::ten_thousand_loops_leave_nothing,
+    #[cfg(unix)]
     dropping::a_loop_without_descriptors_is_an_error,
     callbacks::may_drop_their_own_handle,
     callbacks::may_restart_their_own_handle,
@@ -28,11 +33,15 @@ testkit::scenarios![
     callbacks::wait_for_a_delay_counted_from_the_call,
     callbacks::never_come_early,
     callbacks::are_refused_for_signals_that_cannot_be_watched,
+    #[cfg(unix)]
     signals::of_a_forked_child_do_not_reach_the_parent,
+    #[cfg(unix)]
     signals::get_their_earlier_action_back_from_the_last_watcher,
+    #[cfg(unix)]
     signals::arrive_even_if_they_were_blocked,
     exiting::from_a_job_keeps_its_status,
     exiting::waits_for_no_job,
+    exiting::with_a_thread_local_loop_and_a_job_ends,
     exiting::is_not_aborted_by_loops_on_other_threads,
     panics::in_a_callback_come_out_of_run,
     panics::in_a_job_come_out_of_run,
@@ -43,12 +52,18 @@ testkit::scenarios![
     tcp::closing_cancels_what_has_not_finished,
     tcp::dropping_the_loop_drops_requests_uncalled,
     tcp::writes_and_reads_may_start_before_the_connection,
+    tcp::early_writes_keep_their_order_and_an_early_read_can_be_stopped,
     tcp::shutdown_before_the_connection_is_refused,
     tcp::a_failed_connect_leaves_nothing_waiting,
     tcp::reading_after_the_end_finds_the_end_again,
     tcp::a_hang_up_seen_before_reading_starts_loses_no_bytes,
+    #[cfg(target_os = "linux")]
     tcp::a_hang_up_seen_in_several_batches_loses_no_bytes,
+    tcp::writing_to_a_peer_that_has_gone_is_an_error,
+    // Under Wine, a socket that is closed to cause a reset sends an ordinary end first.
+    #[cfg(unix)]
     tcp::a_reset_is_an_error,
+    #[cfg(unix)]
     tcp::resuming_in_the_last_callback_repeats_the_end_but_not_an_error,
     tcp::a_connection_waits_until_it_is_accepted,
     threads::a_job_runs_on_the_pool_and_reports_on_the_loop,

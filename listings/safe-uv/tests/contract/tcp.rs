@@ -3,19 +3,25 @@
 use std::io::{self, Read, Write};
 use std::net::{self, IpAddr, Ipv4Addr, SocketAddr};
 use std::thread;
-use std::time::Duration;
 
 use safe_uv::{Check, Loop, TcpListener, TcpStream};
-use socket2::{Domain, SockRef, Socket, Type};
+use socket2::{Domain, Socket, Type};
 
 use crate::support::Log;
 
 pub const ANY_PORT: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 
+fn is_cancelled(error: &io::Error) -> bool {
+    match cfg!(unix) {
+        true => error.raw_os_error() == Some(libc::ECANCELED),
+        false => error.to_string() == "operation canceled",
+    }
+}
+
 fn outcome<T>(result: &io::Result<T>) -> String {
     match result {
         Ok(_) => "ok".into(),
-        Err(error) if error.raw_os_error() == Some(libc::ECANCELED) => "cancelled".into(),
+        Err(error) if is_cancelled(error) => "cancelled".into(),
         Err(error) => format!("{:?}", error.kind()),
     }
 }
@@ -123,6 +129,29 @@ pub fn writes_and_reads_may_start_before_the_connection() {
     assert_eq!(&peer.join().unwrap().unwrap(), b"early");
 }
 
+pub fn early_writes_keep_their_order_and_an_early_read_can_be_stopped() {
+    let (event_loop, log) = (Loop::new().unwrap(), Log::default());
+    let listener = net::TcpListener::bind(ANY_PORT).unwrap();
+    let last = |_: &Loop, stream: &TcpStream, _| {
+        stream
+            .write(b"c".into(), |_, stream, _| {
+                stream.shutdown(|_, _, _| {}).unwrap()
+            })
+            .unwrap();
+    };
+    let stream = TcpStream::connect(&event_loop, listener.local_addr().unwrap(), last).unwrap();
+    let mut peer = listener.accept().unwrap().0;
+    peer.write_all(b"unwanted").unwrap();
+    stream.write(b"a".into(), record(&log, "a")).unwrap();
+    stream.write(b"b".into(), record(&log, "b")).unwrap();
+    assert_eq!(stream.queued_bytes(), 2);
+    record_reads(&stream, &log);
+    stream.stop_reading();
+    event_loop.run().unwrap();
+    log.expect(&["a ok", "b ok"]);
+    assert_eq!(io::read_to_string(peer).unwrap(), "abc");
+}
+
 /// libuv accepts the request, and then never calls its callback.
 pub fn shutdown_before_the_connection_is_refused() {
     let (event_loop, log) = (Loop::new().unwrap(), Log::default());
@@ -169,6 +198,7 @@ pub fn a_hang_up_seen_before_reading_starts_loses_no_bytes() {
 }
 
 /// After a full batch of 1,024 events libuv polls again, and sees the same hang-up.
+#[cfg(target_os = "linux")]
 pub fn a_hang_up_seen_in_several_batches_loses_no_bytes() {
     if !testkit::valgrind::enabled() {
         testkit::server::crowd::allow_many_descriptors();
@@ -212,10 +242,23 @@ fn hang_up_among(others: usize) {
     log.expect(&["read 5", "read 0"]);
 }
 
+pub fn writing_to_a_peer_that_has_gone_is_an_error() {
+    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset};
+    let (_event_loop, _, stream, peer) = connected();
+    drop(peer);
+    let error = std::iter::repeat_with(|| stream.try_write(b"late")).find_map(Result::err);
+    let kind = error.unwrap().kind();
+    assert!(
+        [BrokenPipe, ConnectionAborted, ConnectionReset].contains(&kind),
+        "{kind}"
+    );
+}
+
+#[cfg(unix)]
 pub fn a_reset_is_an_error() {
     let (event_loop, log, stream, peer) = connected();
-    let linger = Some(Duration::ZERO);
-    SockRef::from(&peer).set_linger(linger).unwrap();
+    let linger = Some(std::time::Duration::ZERO);
+    socket2::SockRef::from(&peer).set_linger(linger).unwrap();
     drop(peer);
     record_reads(&stream, &log);
     event_loop.run().unwrap();
@@ -224,12 +267,16 @@ pub fn a_reset_is_an_error() {
     assert_eq!(outcome(&stream.try_write(b"late")), "BrokenPipe");
 }
 
+#[cfg(unix)]
 pub fn resuming_in_the_last_callback_repeats_the_end_but_not_an_error() {
     let end = ["read ok", "resume ok", "read ok"];
     let error = ["read ConnectionReset", "resume NotConnected"];
-    for (linger, expected) in [(None, &end[..]), (Some(Duration::ZERO), &error[..])] {
+    for (linger, expected) in [
+        (None, &end[..]),
+        (Some(std::time::Duration::ZERO), &error[..]),
+    ] {
         let (event_loop, log, stream, peer) = connected();
-        SockRef::from(&peer).set_linger(linger).unwrap();
+        socket2::SockRef::from(&peer).set_linger(linger).unwrap();
         drop(peer);
         let (seen, mut first) = (log.clone(), true);
         let started = stream.start_reading(move |_, stream, result| {
@@ -252,7 +299,14 @@ pub fn a_connection_waits_until_it_is_accepted() {
     let second = TcpListener::bind(&event_loop, address, |_, _| {});
     assert_eq!(outcome(&second), "AddrInUse");
 
-    for client in [(); 2].map(|()| net::TcpStream::connect(address).unwrap()) {
+    // On Unix the second waits for its turn. On Windows libuv would take both at once.
+    let connect = || net::TcpStream::connect(address).unwrap();
+    let mut early = cfg!(unix)
+        .then(|| [connect(), connect()])
+        .into_iter()
+        .flatten();
+    for _ in 0..2 {
+        let client = early.next().unwrap_or_else(connect);
         assert_eq!(outcome(&listener.accept()), "WouldBlock");
         event_loop.run().unwrap();
         let accepted = listener.accept().unwrap();

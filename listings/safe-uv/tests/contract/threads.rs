@@ -9,6 +9,7 @@ use safe_uv::{
 };
 
 use crate::support::{Log, NEVER, OnDrop, holding, timer};
+use crate::system::thread_id;
 
 /// A type that is `Send` or `Sync` has more than one impl, so naming `check` is ambiguous.
 trait StaysOnItsThread<Which> {
@@ -29,11 +30,6 @@ const _: [fn(); 9] = [
     TcpStream::check,
     Receiver::<u8>::check,
 ];
-
-fn thread_id() -> i32 {
-    // SAFETY: `gettid` takes no arguments.
-    unsafe { libc::gettid() }
-}
 
 pub fn a_job_runs_on_the_pool_and_reports_on_the_loop() {
     let (event_loop, log) = (Loop::new().unwrap(), Log::default());

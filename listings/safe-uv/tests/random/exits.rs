@@ -8,6 +8,7 @@ use std::{net, process, thread};
 
 use safe_uv::{Check, Idle, Loop, Prepare, Signal, TcpListener, TcpStream, Timer, channel};
 
+use crate::system::{SIGNALS, raise};
 use crate::{below, coin};
 
 pub const STATUS: i32 = 7;
@@ -46,10 +47,9 @@ fn arrange(l: &Loop, kind: u64, hit: impl Fn() + Copy + Send + 'static) {
         }
         4 => {
             keep(Signal::new(l).unwrap(), |h| {
-                h.start(libc::SIGURG, move |_, _| hit())
+                h.start(SIGNALS[0], move |_, _| hit())
             });
-            // SAFETY: the signal is watched.
-            unsafe { libc::raise(libc::SIGURG) };
+            raise(SIGNALS[0]);
         }
         5 => {
             let ends = channel(l, move |_, _, ()| hit()).unwrap();

@@ -5,16 +5,17 @@
 
 mod exits;
 mod replies;
+#[path = "../system/mod.rs"]
+mod system;
 
 use std::cell::{Cell, RefCell};
 use std::net::SocketAddr;
 use std::ops::Range;
-use std::os::unix::process::CommandExt;
 use std::panic::{self, AssertUnwindSafe};
 use std::process::Command;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
-use std::{env, fs, io, process, thread};
+use std::{env, io, process, thread};
 
 use fastrand::Rng;
 use safe_uv::{
@@ -23,9 +24,10 @@ use safe_uv::{
 use socket2::{Domain, Socket, Type};
 use testkit::{Run, valgrind};
 
-/// Both are ignored by default, so they may be raised with no watcher.
-const SIGNALS: [i32; 2] = [libc::SIGURG, libc::SIGWINCH];
+use crate::system::{SIGNALS, descriptors, raise};
+
 /// Raised only in children, so its watchers must never be called.
+#[cfg(unix)]
 const FOR_CHILDREN: i32 = libc::SIGUSR2;
 const CALLS_PER_SEED: u32 = 400;
 
@@ -267,6 +269,7 @@ impl World {
             (Handle::Idle(idle), _) => idle.start(on_event!(self)),
             (Handle::Prepare(prepare), _) => prepare.start(on_event!(self)),
             (Handle::Check(check), _) => check.start(on_event!(self)),
+            #[cfg(unix)]
             (Handle::Signal(signal), 0) if coin() => {
                 let result = signal.start(FOR_CHILDREN, |_, _| panic!("a child's signal"));
                 signal_a_child();
@@ -275,8 +278,7 @@ impl World {
             (Handle::Signal(signal), choice) => {
                 let number = SIGNALS[choice % 2];
                 let result = signal.start(number, on_event!(self));
-                // SAFETY: this signal is either watched or ignored.
-                unsafe { libc::raise(number) };
+                raise(number);
                 result
             }
             (Handle::Listener(listener), _) => {
@@ -324,7 +326,9 @@ fn stop(handle: &Handle) {
 }
 
 /// The child gets the signal between its fork and its exec.
+#[cfg(unix)]
 fn signal_a_child() {
+    use std::os::unix::process::CommandExt;
     let mut command = Command::new("true");
     // SAFETY: `raise` may be called between fork and exec.
     unsafe {
@@ -340,6 +344,8 @@ fn seeds(count: u64, under_valgrind: u64) -> Range<u64> {
     let Ok(seeds) = env::var("SEEDS") else {
         return 0..if valgrind::enabled() {
             under_valgrind
+        } else if cfg!(windows) {
+            count / 6 // Under Wine, sockets and processes are slow.
         } else {
             count
         };
@@ -386,7 +392,6 @@ fn random_calls_keep_the_contract() {
 
     // The first loop makes a pipe that the whole process shares.
     drop(Loop::new().unwrap());
-    let descriptors = || fs::read_dir("/proc/self/fd").unwrap().count();
     let before = descriptors();
     for seed in seeds(300, 100) {
         begin(seed);

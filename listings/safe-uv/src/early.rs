@@ -1,0 +1,41 @@
+//! What a stream is asked to do while it is connecting.
+//!
+//! On Unix libuv makes those reads and writes wait. On Windows it refuses them, so they wait here.
+
+use std::cell::{Cell, RefCell};
+use std::io;
+
+use crate::{Loop, TcpStream};
+
+/// The most that libuv queues at once.
+const LONGEST_WRITE: usize = 0x7fff_f000;
+
+pub(crate) type Write = (Vec<u8>, Box<dyn FnOnce(&Loop, &TcpStream, io::Result<()>)>);
+
+#[derive(Default)]
+pub(crate) struct Early {
+    pub connecting: Cell<bool>,
+    pub reading: Cell<bool>,
+    pub writes: RefCell<Vec<Write>>,
+}
+
+impl Early {
+    /// Whether a call has to wait here.
+    #[inline]
+    pub fn holds_back(&self) -> bool {
+        cfg!(windows) && self.connecting.get()
+    }
+
+    /// Refuses what libuv would, so that a write that is kept cannot be refused later.
+    pub fn keep(&self, write: Write) -> io::Result<()> {
+        if write.0.len() > LONGEST_WRITE {
+            return Err(io::ErrorKind::InvalidInput.into());
+        }
+        self.writes.borrow_mut().push(write);
+        Ok(())
+    }
+
+    pub fn queued_bytes(&self) -> usize {
+        self.writes.borrow().iter().map(|write| write.0.len()).sum()
+    }
+}

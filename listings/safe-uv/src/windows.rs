@@ -1,0 +1,44 @@
+//! The counterpart of `unix`. On Windows libuv does nothing at exit and changes no
+//! signal's action, and there is no fork, so most calls need no guard.
+
+use std::ffi::c_int;
+
+use libuv_sys2::uv_signal_t;
+
+/// Winsock's `SOMAXCONN`.
+pub(crate) const BACKLOG: c_int = c_int::MAX;
+pub(crate) const FAULTS: &[c_int] = &[libc::SIGFPE, libc::SIGILL, libc::SIGSEGV];
+
+/// Exit ends every other thread, and only then drops the caller's thread-locals.
+pub(crate) fn pool_is_gone() -> bool {
+    #[link(name = "ntdll")]
+    unsafe extern "system" {
+        safe fn RtlDllShutdownInProgress() -> u8;
+    }
+    RtlDllShutdownInProgress() != 0
+}
+
+pub(crate) fn unless_exiting(call: impl FnOnce() -> c_int) -> c_int {
+    call()
+}
+
+pub(crate) fn submit_job(submit: impl FnOnce() -> c_int) -> c_int {
+    submit()
+}
+
+pub(crate) fn job_ended() {}
+
+pub(crate) fn change_watchers(_signal: c_int, change: impl FnOnce() -> c_int) -> c_int {
+    change()
+}
+
+/// The signal that has been posted to the loop for this watcher, or 0.
+///
+/// # Safety
+/// The watcher is open and stopped.
+pub(crate) unsafe fn signal_on_its_way(raw: *mut uv_signal_t) -> c_int {
+    // SAFETY: the caller vouches for the watcher.
+    unsafe { (*raw).pending_signum as c_int }
+}
+
+pub(crate) fn unblock(_signal: c_int) {}
