@@ -293,6 +293,12 @@ test("markup in a page or a query stays text in the results", async () => {
   assert.deepEqual(problems, []);
 });
 
+test("a teaser shows the match, even under its other name", async () => {
+  await search("ECONNRESET");
+  const glossary = page.locator('#mdbook-searchresults li:has(a[href*="glossary.html"]) .teaser');
+  assert.match(await glossary.textContent(), /UV_ECONNRESET/);
+});
+
 test("odd queries are answered without an error", async () => {
   const { page, problems } = await site.visit("index.html?search=timer");
   await page.locator("#mdbook-searchresults a").first().waitFor();
