@@ -1,5 +1,6 @@
 //! Accepting connections.
 
+use std::cell::Cell;
 use std::io;
 use std::net::SocketAddr;
 use std::rc::Rc;
@@ -11,26 +12,37 @@ use crate::{TcpStream, budget, runtime};
 #[derive(Debug)]
 pub struct TcpListener {
     socket: safe_uv::TcpListener,
-    waiting: Rc<Mailbox<()>>,
+    /// How many connections libuv holds. On Windows there can be several.
+    waiting: Rc<Cell<usize>>,
+    arrival: Rc<Mailbox<()>>,
 }
 
 impl TcpListener {
     /// Listens on `address`.
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
-        let (outbox, waiting) = Mailbox::pair();
+        let (outbox, arrival) = Mailbox::pair();
+        let waiting = Rc::new(Cell::new(0));
+        let count = Rc::clone(&waiting);
         let event_loop = &runtime::current_or_error()?.event_loop;
-        let socket =
-            safe_uv::TcpListener::bind(event_loop, address, move |_, _| outbox.deliver(()))?;
-        Ok(Self { socket, waiting })
+        let socket = safe_uv::TcpListener::bind(event_loop, address, move |_, _| {
+            count.set(count.get() + 1);
+            outbox.deliver(());
+        })?;
+        Ok(Self {
+            socket,
+            waiting,
+            arrival,
+        })
     }
 
     /// Waits for a connection. Dropping the future loses none.
     // ANCHOR: accept
     pub async fn accept(&mut self) -> io::Result<TcpStream> {
         budget::spend().await;
-        if !self.socket.is_closed() {
-            self.waiting.take().await;
+        while self.waiting.get() == 0 && !self.socket.is_closed() {
+            self.arrival.take().await;
         }
+        self.waiting.set(self.waiting.get().saturating_sub(1));
         self.socket.accept().map(TcpStream::new)
     }
     // ANCHOR_END: accept

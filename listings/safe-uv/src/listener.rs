@@ -69,6 +69,7 @@ impl TcpListener {
     }
 
     /// Takes the waiting connection, or fails with `WouldBlock` if there is none.
+    /// On Windows, where several can be waiting, it takes the newest.
     pub fn accept(&self) -> io::Result<TcpStream> {
         let listener = self.0.open()?;
         // Once it has stopped listening, `uv_accept` would fail an assertion.

@@ -1,6 +1,5 @@
 //! Futures that are dropped while libuv is still at work for them.
 
-use std::fs;
 use std::future::poll_fn;
 use std::io::Write;
 use std::sync::{Arc, Barrier};
@@ -8,7 +7,7 @@ use std::task::Poll;
 use std::time::Duration;
 use std::{net, thread};
 
-use await_uv::{TcpStream, sleep, spawn, spawn_blocking, yield_now};
+use await_uv::{sleep, spawn, spawn_blocking, yield_now};
 use futures::{join, poll};
 
 use crate::{FLOOD, MOMENT, connection, listener, pattern, read_to_end, run, shared, turns};
@@ -78,16 +77,27 @@ pub fn a_dropped_accept_loses_no_connection() {
         abandon(listener.accept()).await;
         let clients = [(); 3].map(|()| net::TcpStream::connect(address).unwrap());
         turns().await;
-        for client in &clients {
-            let accepted = listener.accept().await.unwrap();
-            assert_eq!(accepted.peer_addr().unwrap(), client.local_addr().unwrap());
+        let mut expected = clients
+            .each_ref()
+            .map(|client| client.local_addr().unwrap());
+        let mut accepted = Vec::new();
+        for _ in &clients {
+            accepted.push(listener.accept().await.unwrap().peer_addr().unwrap());
         }
+        // There libuv takes the newest of those that it holds.
+        if cfg!(windows) {
+            expected.sort();
+            accepted.sort();
+        }
+        assert_eq!(accepted, expected);
     });
 }
 
+#[cfg(unix)]
 pub fn a_dropped_connect_closes_its_socket() {
+    use await_uv::TcpStream;
     run(async {
-        let descriptors = || fs::read_dir("/proc/self/fd").unwrap().count();
+        let descriptors = || crate::system::descriptors().unwrap();
         let listener = listener();
         let before = descriptors();
         let mut connect = Box::pin(TcpStream::connect(listener.local_addr().unwrap()));

@@ -1,6 +1,5 @@
 //! Tasks that are always ready, and the loop's turn.
 
-use std::fs;
 use std::time::Duration;
 
 use await_uv::{sleep, spawn, spawn_blocking, yield_now};
@@ -59,12 +58,13 @@ pub fn a_writer_that_never_waits_still_yields() {
 }
 
 /// The job ends only when it sees the loop's thread asleep.
+#[cfg(target_os = "linux")]
 pub fn a_loop_with_no_ready_task_sleeps() {
     run(async {
         yield_now().await;
         spawn_blocking(|| {
             let is_in_poll = || {
-                let stat = fs::read_to_string("/proc/self/stat").unwrap();
+                let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
                 stat.contains(") S ")
             };
             let mut in_a_row = 0;

@@ -5,6 +5,8 @@ mod dropping;
 mod fairness;
 mod random;
 mod sockets;
+#[path = "../../../safe-uv/tests/system/mod.rs"]
+mod system;
 mod tasks;
 mod wakers;
 
@@ -81,22 +83,28 @@ testkit::scenarios![
     tasks::leftover_tasks_are_dropped_and_their_destructors_may_spawn,
     tasks::a_task_or_a_job_may_exit,
     sockets::both_halves_work_at_once,
+    sockets::connections_that_arrive_together_are_all_accepted,
     sockets::a_refused_connection_is_an_error,
+    // Under Wine, a socket that is closed to cause a reset sends an ordinary end first.
+    #[cfg(unix)]
     sockets::a_reset_is_an_error_for_reads_and_writes,
     sockets::the_end_is_reported_every_time,
     sockets::a_kept_chunk_is_not_overwritten,
     sockets::a_stream_that_outlives_its_loop_fails,
     sockets::none_is_made_outside_block_on,
+    #[cfg(unix)]
     sockets::a_write_that_is_too_long_sends_nothing,
     dropping::a_dropped_read_loses_no_bytes,
     dropping::a_dropped_write_is_sent_whole_or_not_at_all,
     dropping::a_stream_may_go_while_libuv_holds_its_write,
     dropping::a_dropped_accept_loses_no_connection,
+    #[cfg(unix)]
     dropping::a_dropped_connect_closes_its_socket,
     dropping::a_dropped_sleep_wakes_nobody,
     dropping::a_dropped_job_finishes_and_its_result_is_dropped,
     dropping::block_on_waits_for_a_running_job,
     wakers::many_wakes_make_one_poll,
+    #[cfg(target_os = "linux")]
     wakers::a_wake_on_the_loops_thread_makes_no_system_call,
     wakers::the_latest_waker_is_the_one_woken,
     wakers::a_finished_tasks_waker_does_not_wake_its_successor,
@@ -105,6 +113,7 @@ testkit::scenarios![
     fairness::a_task_that_always_wakes_itself_starves_nothing,
     fairness::tasks_that_wake_each_other_starve_nothing,
     fairness::a_writer_that_never_waits_still_yields,
+    #[cfg(target_os = "linux")]
     fairness::a_loop_with_no_ready_task_sleeps,
     random::futures_that_never_wait_starve_nothing,
     random::block_on_works_while_a_thread_ends,

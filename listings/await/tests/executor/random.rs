@@ -1,20 +1,21 @@
 //! Random loops of futures that never wait, run at random points of a thread's life.
 
 use std::cell::Cell;
-use std::future::poll_fn;
 use std::io::ErrorKind;
-use std::pin::pin;
-use std::{mem, thread};
+use std::thread;
 
 use await_uv::{TaskGroup, TcpStream, block_on, spawn, timeout};
 use fastrand::Rng;
 
 use crate::{FOREVER, MOMENT, connection, listener, run};
 
-const KINDS: u64 = 7;
+/// The last needs a limit on descriptors, which Windows lacks.
+const KINDS: u64 = if cfg!(unix) { 7 } else { 6 };
 
 /// Polls `future` while no descriptor can be made, so that a connect fails without waiting.
+#[cfg(unix)]
 async fn without_descriptors<T>(future: impl Future<Output = T>) -> T {
+    use std::{future::poll_fn, mem, pin::pin};
     // SAFETY: these calls use only `limit`, for which zeroes are valid.
     let swap_limit = |soft| unsafe {
         let mut limit = mem::zeroed();
@@ -31,6 +32,11 @@ async fn without_descriptors<T>(future: impl Future<Output = T>) -> T {
         outcome
     })
     .await
+}
+
+#[cfg(windows)]
+async fn without_descriptors<T>(_: impl Future<Output = T>) -> T {
+    unreachable!()
 }
 
 /// Only a timer ends this, so it hangs unless each kind of future yields.

@@ -1,12 +1,12 @@
 //! Connecting, reading and writing.
 
 use std::io::ErrorKind;
-use std::{ptr, slice};
+use std::net;
 
 use await_uv::{Signal, TcpListener, TcpStream, spawn};
 use futures::{join, poll};
 
-use crate::{FLOOD, connection, listener, pattern, read_to_end, run};
+use crate::{FLOOD, connection, listener, pattern, run, turns};
 
 pub fn both_halves_work_at_once() {
     run(async {
@@ -32,6 +32,20 @@ pub fn both_halves_work_at_once() {
     });
 }
 
+/// There are more than the 32 that libuv takes at once on Windows.
+pub fn connections_that_arrive_together_are_all_accepted() {
+    run(async {
+        let mut listener = listener();
+        let address = listener.local_addr().unwrap();
+        let clients = [(); 40].map(|()| net::TcpStream::connect(address).unwrap());
+        turns().await;
+        for _ in &clients {
+            listener.accept().await.unwrap();
+        }
+        assert!(poll!(Box::pin(listener.accept())).is_pending());
+    });
+}
+
 pub fn a_refused_connection_is_an_error() {
     run(async {
         // This end of a connection holds a port on which nothing listens.
@@ -41,6 +55,7 @@ pub fn a_refused_connection_is_an_error() {
     });
 }
 
+#[cfg(unix)]
 pub fn a_reset_is_an_error_for_reads_and_writes() {
     run(async {
         // Closing a listener resets the connections that nobody has accepted.
@@ -96,10 +111,13 @@ pub fn a_stream_that_outlives_its_loop_fails() {
 pub fn none_is_made_outside_block_on() {
     let error = TcpListener::bind(([127, 0, 0, 1], 0).into()).unwrap_err();
     assert!(error.to_string().contains("block_on"));
-    assert!(Signal::new(libc::SIGURG).is_err());
+    assert!(Signal::new(libc::SIGINT).is_err());
 }
 
+#[cfg(unix)]
 pub fn a_write_that_is_too_long_sends_nothing() {
+    use crate::read_to_end;
+    use std::{ptr, slice};
     const LENGTH: usize = 3 << 30;
     // SAFETY: the mapping is readable, and is never removed. Its pages cost no memory.
     let zeroes = unsafe {

@@ -10,6 +10,7 @@ use await_uv::{Signal, TaskGroup, block_on, sleep, spawn, spawn_blocking, timeou
 use futures::future::{Either, select};
 use testkit::Run;
 
+use crate::system::{SIGNALS, raise, thread_id};
 use crate::{FOREVER, MOMENT, OnDrop, connection, run, shared, turns};
 
 pub fn sleep_waits_for_its_own_delay() {
@@ -32,19 +33,18 @@ pub fn timeout_prefers_a_ready_value() {
 }
 
 pub fn a_job_runs_on_another_thread() {
-    // SAFETY: `gettid` takes no arguments.
-    let id = || unsafe { libc::gettid() };
-    assert_ne!(run(async move { spawn_blocking(id).await }), id());
+    assert_ne!(run(async { spawn_blocking(thread_id).await }), thread_id());
 }
 
 pub fn a_signal_is_kept_until_it_is_awaited() {
     run(async {
+        assert!(Signal::new(libc::SIGSEGV).is_err());
+        #[cfg(unix)]
         assert!(Signal::new(libc::SIGKILL).is_err());
-        let mut signal = Signal::new(libc::SIGUSR1).unwrap();
+        let mut signal = Signal::new(SIGNALS[0]).unwrap();
         assert!(timeout(MOMENT, signal.recv()).await.is_err());
         for _ in 0..2 {
-            // SAFETY: `raise` takes no pointers.
-            assert_eq!(unsafe { libc::raise(libc::SIGUSR1) }, 0);
+            raise(SIGNALS[0]);
         }
         turns().await;
         signal.recv().await;

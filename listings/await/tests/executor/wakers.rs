@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 use std::task::{Poll, Waker};
-use std::{fs, thread};
+use std::thread;
 
 use await_uv::{sleep, spawn};
 use futures::poll;
@@ -41,13 +41,14 @@ pub fn many_wakes_make_one_poll() {
 }
 
 /// An async handle would write to its eventfd for each.
+#[cfg(target_os = "linux")]
 pub fn a_wake_on_the_loops_thread_makes_no_system_call() {
     // valgrind makes writes of its own.
     if testkit::valgrind::enabled() {
         return;
     }
     let writes = || {
-        let counts = fs::read_to_string("/proc/self/io").unwrap();
+        let counts = std::fs::read_to_string("/proc/self/io").unwrap();
         let line = counts.lines().find(|line| line.starts_with("syscw"));
         line.unwrap().to_owned()
     };
