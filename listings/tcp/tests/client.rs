@@ -1,16 +1,15 @@
 //! `tcp_client` against servers that behave well, slowly and badly.
 
 use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{self, Read, Write};
-use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::net::UnixStream;
+use std::io::{Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+#[cfg(target_os = "linux")]
+use std::os::fd::AsRawFd;
 use std::process::Command;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+#[cfg(unix)]
 use testkit::server::inherited::full_pipe;
 use testkit::{Run, command, time_limit, valgrind};
 
@@ -47,12 +46,14 @@ fn echo(mut stream: TcpStream) {
     stream.write_all(&bytes).unwrap();
 }
 
-/// Close to the 128 KiB that Linux allows one argument.
+/// Close to the 128 KiB that Linux allows one argument, or to Windows's 32 K characters.
 fn large_message() -> String {
-    (0..20_000).map(|number| format!("{number:05} ")).collect()
+    let count = if cfg!(windows) { 5_000 } else { 20_000 };
+    (0..count).map(|number| format!("{number:05} ")).collect()
 }
 
 #[test]
+#[cfg(unix)]
 fn sends_exactly_the_message_and_ends_the_reply_with_one_newline() {
     let large = large_message();
     let cases: [(&[u8], &[u8]); 5] = [
@@ -64,7 +65,11 @@ fn sends_exactly_the_message_and_ends_the_reply_with_one_newline() {
     ];
     for (message, added) in cases {
         let (address, _) = serve("127.0.0.1:0", echo);
-        let finished = client(address, OsStr::from_bytes(message)).run();
+        let finished = client(
+            address,
+            <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(message),
+        )
+        .run();
         assert!(finished.stdout == [message, added].concat());
         finished.success();
     }
@@ -94,6 +99,7 @@ fn prints_a_large_reply_that_comes_before_the_server_reads() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn finishes_sending_when_the_server_half_closes_first() {
     // Small segments and a small window keep most of the message in libuv's queue.
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -110,13 +116,14 @@ fn finishes_sending_when_the_server_half_closes_first() {
     let mut running = client(listener.local_addr().unwrap(), large_message()).start();
     let (mut stream, _) = listener.accept().unwrap();
     stream.write_all(b"early\n").unwrap();
-    stream.shutdown(Shutdown::Write).unwrap();
+    stream.shutdown(std::net::Shutdown::Write).unwrap();
     assert_eq!(running.read_line(), "early");
     assert!(request(&mut stream) == large_message().as_bytes());
     running.wait().success();
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_refused_connection_is_a_clear_error() {
     // An accepted connection keeps the port from others once nothing listens there.
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -148,6 +155,7 @@ fn assert_times_out(address: SocketAddr, action: &str) {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn gives_up_on_a_connection_that_is_never_made() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     // SAFETY: `listen` takes no pointers.
@@ -164,6 +172,7 @@ fn gives_up_on_a_server_that_never_answers() {
 }
 
 #[test]
+#[cfg(unix)]
 fn time_spent_waiting_for_standard_output_is_not_the_servers_silence() {
     let timeout = if valgrind::enabled() { 3000 } else { 600 };
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -183,10 +192,11 @@ fn time_spent_waiting_for_standard_output_is_not_the_servers_silence() {
     stream.write_all(b"two\n").unwrap();
     drop(stream);
     running.wait().success();
-    assert_eq!(io::read_to_string(reader).unwrap(), "two\n");
+    assert_eq!(std::io::read_to_string(reader).unwrap(), "two\n");
 }
 
 #[test]
+#[cfg(unix)]
 fn a_slow_reader_of_a_non_blocking_output_gets_everything() {
     let reply = large_message().repeat(8);
     let sent = reply.clone();
@@ -197,7 +207,7 @@ fn a_slow_reader_of_a_non_blocking_output_gets_everything() {
     let (reader, writer, held) = full_pipe(libc::O_NONBLOCK);
     let running = client(address, "hello").stdout(writer).start();
     thread::sleep(Duration::from_millis(200));
-    let output = io::read_to_string(reader).unwrap();
+    let output = std::io::read_to_string(reader).unwrap();
     running.wait().success();
     assert!(output[held..] == reply + "\n");
 }
@@ -210,7 +220,7 @@ fn a_reset_is_an_error_after_the_part_that_came() {
     stream.peek(&mut [0]).unwrap();
     stream.write_all(b"part\n").unwrap();
     assert_eq!(running.read_line(), "part");
-    drop(stream); // with unread input, so the kernel sends a reset
+    testkit::server::reset(stream);
     let error = running.wait().failure(1);
     assert!(
         error.ends_with(": cannot read the reply: connection reset by peer\n"),
@@ -219,21 +229,26 @@ fn a_reset_is_an_error_after_the_part_that_came() {
 }
 
 #[test]
+#[cfg(unix)]
 fn ends_quietly_when_nobody_reads_its_output() {
     let (address, _) = serve("127.0.0.1:0", |mut stream| {
-        io::copy(&mut io::repeat(b'y'), &mut stream)
+        std::io::copy(&mut std::io::repeat(b'y'), &mut stream)
     });
     // Shut down, not dropped: another test's fork may hold a copy of a descriptor.
-    let (output, _reader) = UnixStream::pair().unwrap();
-    output.shutdown(Shutdown::Write).unwrap();
-    let output = OwnedFd::from(output);
+    let (output, _reader) = std::os::unix::net::UnixStream::pair().unwrap();
+    output.shutdown(std::net::Shutdown::Write).unwrap();
+    let output = std::os::fd::OwnedFd::from(output);
     client(address, "hello").stdout(output).run().success();
 }
 
 #[test]
+#[cfg_attr(
+    not(target_os = "linux"),
+    ignore = "Linux only: it writes to /dev/full"
+)]
 fn reports_output_that_cannot_be_written() {
     let (address, _) = serve("127.0.0.1:0", echo);
-    let full = File::create("/dev/full").unwrap();
+    let full = std::fs::File::create("/dev/full").unwrap();
     let error = client(address, "hello").stdout(full).run().failure(1);
     assert!(
         error.contains("cannot print the reply: No space left"),

@@ -2,7 +2,6 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
-use std::os::fd::AsRawFd;
 use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -71,6 +70,7 @@ fn ask(mut stream: &TcpStream, line: &str) {
     assert_eq!(read_reply(stream), hash(line));
 }
 
+#[cfg(target_os = "linux")]
 #[track_caller]
 fn wait_until(mut condition: impl FnMut() -> bool) {
     let deadline = Instant::now() + time_limit();
@@ -83,7 +83,11 @@ fn wait_until(mut condition: impl FnMut() -> bool) {
 /// Returns once the server has read all that `stream` has sent: the kernel has
 /// none of it left to deliver, and another connection has been answered since.
 fn wait_until_read(server: &Server, stream: &TcpStream) {
+    #[cfg(not(target_os = "linux"))]
+    let _ = stream; // Only Linux is asked. Elsewhere, two pieces may share a read.
+    #[cfg(target_os = "linux")]
     wait_until(|| {
+        use std::os::fd::AsRawFd;
         let mut unsent: libc::c_int = 0;
         // SAFETY: this request writes one `c_int`.
         let status = unsafe { libc::ioctl(stream.as_raw_fd(), libc::TIOCOUTQ, &mut unsent) };
@@ -115,7 +119,9 @@ fn flood(mut stream: &TcpStream) -> usize {
     loop {
         match stream.write(&lines.as_bytes()[sent % 2..]) {
             Ok(count) => sent += count,
-            Err(error) if error.kind() == ErrorKind::WouldBlock => return sent,
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
+                return sent;
+            }
             Err(error) => assert_eq!(error.kind(), ErrorKind::Interrupted),
         }
         assert!(sent < 256 << 20, "the server never stopped reading");
@@ -298,6 +304,7 @@ fn resets_with_jobs_in_flight_leave_nothing_behind() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_signal_lets_jobs_finish_and_does_not_wait_for_a_stalled_client() {
     let mut server = Server::start(program().env("UV_THREADPOOL_SIZE", "1"));
     let stalled = server.connect();
@@ -314,6 +321,7 @@ fn a_signal_lets_jobs_finish_and_does_not_wait_for_a_stalled_client() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_second_signal_closes_connections_with_jobs_in_flight() {
     let server = Server::start(program().env("UV_THREADPOOL_SIZE", "1"));
     let _streams = busy_clients(&server, scaled(64));
@@ -368,7 +376,10 @@ fn sending_does_not_keep_a_refused_or_stalled_client_open() {
             }
         };
         assert!(
-            matches!(error, ErrorKind::ConnectionReset | ErrorKind::BrokenPipe),
+            matches!(
+                error,
+                ErrorKind::ConnectionReset | ErrorKind::ConnectionAborted | ErrorKind::BrokenPipe
+            ),
             "{error}"
         );
     }

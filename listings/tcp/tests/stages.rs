@@ -1,5 +1,8 @@
 //! The echo suite finds each stage's fault.
 
+// The faults show in /proc, and in how a signal ends the server.
+#![cfg(target_os = "linux")]
+
 use std::panic;
 
 use testkit::server::{conventions, echo};
@@ -41,7 +44,7 @@ fn stage_2_truncates_its_reply() {
 /// take it past this case's limit.
 #[test]
 fn stage_3_grows() {
-    let case = echo::a_client_that_never_reads_costs_under_1_mb;
+    let case = echo::a_stalled_client_holds_up_nobody_and_costs_under_1_mb;
     assert_fails(case, UNBOUNDED, "the server grew by");
 }
 

@@ -3,6 +3,10 @@
 use testkit::{Run, command};
 
 #[test]
+#[cfg_attr(
+    not(unix),
+    ignore = "Unix only: Windows takes a write whole or not at all"
+)]
 fn the_kernel_takes_part_of_the_large_write_and_none_of_the_last() {
     let program = env!("CARGO_BIN_EXE_tcp_write_queue");
     let output = command(program).run().success();

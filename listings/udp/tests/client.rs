@@ -1,9 +1,7 @@
 use std::net::{SocketAddr, UdpSocket};
 use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{io, thread};
 
-use testkit::server::inherited::full_pipe;
 use testkit::{Run, command, time_limit};
 
 const NEVER_MS: u64 = 600_000;
@@ -69,19 +67,21 @@ fn an_empty_reply_counts_and_a_strangers_does_not() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_slow_reader_of_a_non_blocking_output_gets_everything() {
     let (server, reply) = (server(), "a line\n".repeat(9000));
-    let (reader, writer, held) = full_pipe(libc::O_NONBLOCK);
+    let (reader, writer, held) = testkit::server::inherited::full_pipe(libc::O_NONBLOCK);
     let running = client(&server, "ping", NEVER_MS).stdout(writer).start();
     let sender = expect(&server, "ping");
     server.send_to(reply.as_bytes(), sender).unwrap();
-    thread::sleep(Duration::from_millis(200));
-    let output = io::read_to_string(reader).unwrap();
+    std::thread::sleep(Duration::from_millis(200));
+    let output = std::io::read_to_string(reader).unwrap();
     running.wait().success();
     assert!(output[held..] == reply);
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "Unix only: on Windows, libuv drops refusals")]
 fn a_refusal_ends_the_wait() {
     // Connected to itself, it keeps its port and refuses everyone else.
     let server = server();
@@ -91,6 +91,10 @@ fn a_refusal_ends_the_wait() {
 }
 
 #[test]
+#[cfg_attr(
+    not(unix),
+    ignore = "Unix only: the message is too long for a command line on Windows"
+)]
 fn an_oversized_message_fails_at_once() {
     let message = client(&server(), &"x".repeat(65_508), NEVER_MS)
         .run()

@@ -12,6 +12,7 @@ testkit::inherited_tests!(SERVER);
 fn it_follows_the_conventions_for_usage_and_sigint() {
     conventions::a_bad_address_is_wrong_usage(&[SERVER]);
     conventions::an_extra_argument_is_wrong_usage(&[SERVER]);
+    #[cfg(unix)]
     conventions::sigint_ends_it_cleanly(&[SERVER]);
 }
 
@@ -38,16 +39,24 @@ fn assert_echoes(server: &Server, sizes: &[usize]) {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "macOS limits the size of a datagram")]
 fn it_echoes_empty_and_largest_datagrams_once_each() {
     let server = Server::start(&mut command(SERVER));
     assert_eq!(server.address.ip(), Ipv4Addr::LOCALHOST);
     assert_echoes(&server, &[1, 0, 65_507, 0, 2]);
     let refused = client(&server).send(&[0; 65_508]).unwrap_err();
-    assert_eq!(refused.raw_os_error(), Some(libc::EMSGSIZE));
+    const WSAEMSGSIZE: i32 = 10040;
+    let too_long = if cfg!(windows) {
+        WSAEMSGSIZE
+    } else {
+        libc::EMSGSIZE
+    };
+    assert_eq!(refused.raw_os_error(), Some(too_long));
     server.stop();
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "macOS limits the size of a datagram")]
 fn it_serves_ipv6_or_says_that_it_cannot() {
     let mut command = command(SERVER);
     command.arg("[::1]:0");
@@ -64,6 +73,7 @@ fn it_serves_ipv6_or_says_that_it_cannot() {
 fn each_sender_in_a_burst_gets_its_own_bytes() {
     let server = Server::start(&mut command(SERVER));
     let clients: Vec<_> = (0..100).map(|_| client(&server)).collect();
+    #[cfg(unix)]
     server.process.signal(libc::SIGSTOP);
     // Connected to itself, it keeps its port and refuses the reply.
     let deaf = client(&server);
@@ -72,6 +82,7 @@ fn each_sender_in_a_burst_gets_its_own_bytes() {
     for (number, socket) in clients.iter().enumerate() {
         socket.send(number.to_string().as_bytes()).unwrap();
     }
+    #[cfg(unix)]
     server.process.signal(libc::SIGCONT);
     for (number, socket) in clients.iter().enumerate() {
         assert_eq!(receive(socket), number.to_string().as_bytes());

@@ -1,8 +1,11 @@
 //! Every lookup here is answered without a name server.
 
 use std::fs::File;
-use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::os::fd::AsRawFd;
+#[cfg(target_os = "linux")]
+use std::{
+    net::{SocketAddr, TcpListener, TcpStream},
+    os::fd::AsRawFd,
+};
 
 use testkit::{Run, command};
 
@@ -11,6 +14,7 @@ const REVERSE: &str = env!("CARGO_BIN_EXE_dns_reverse");
 const CONNECT: &str = env!("CARGO_BIN_EXE_dns_connect");
 
 /// Fills the backlog, so that Linux ignores whoever connects next.
+#[cfg(target_os = "linux")]
 fn silence(listener: &TcpListener) -> [TcpStream; 2] {
     // SAFETY: `listen` takes no pointers.
     assert_eq!(unsafe { libc::listen(listener.as_raw_fd(), 1) }, 0);
@@ -18,6 +22,7 @@ fn silence(listener: &TcpListener) -> [TcpStream; 2] {
 }
 
 /// Listeners on one port of both loopback addresses, unless there is no IPv6.
+#[cfg(target_os = "linux")]
 fn loopback_pair() -> Option<[TcpListener; 2]> {
     loop {
         let v6 = TcpListener::bind("[::1]:0").ok()?;
@@ -27,6 +32,7 @@ fn loopback_pair() -> Option<[TcpListener; 2]> {
     }
 }
 
+#[cfg(target_os = "linux")]
 fn connect(address: SocketAddr, timeout_ms: &str) -> testkit::Finished {
     command(CONNECT)
         .arg(address.port().to_string())
@@ -35,6 +41,7 @@ fn connect(address: SocketAddr, timeout_ms: &str) -> testkit::Finished {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn it_stops_at_the_first_success_and_moves_on_from_a_failure() {
     let Some(mut pair) = loopback_pair() else {
         let message = command(CONNECT).args(["::1", "0"]).run().failure(1);
@@ -85,7 +92,15 @@ fn a_failed_lookup_ends_the_connection_attempt() {
     // libuv refuses this name before the resolver sees it.
     let too_long = format!("one\ntwo{}", "x".repeat(300));
     for (arguments, cause) in [
-        (["127.0.0.1", "no-such-service"], "service not available"),
+        // Each resolver has its own error for an unknown service.
+        (
+            ["127.0.0.1", "no-such-service"],
+            if cfg!(target_os = "linux") {
+                "service not available"
+            } else {
+                "cannot "
+            },
+        ),
         (["", "0"], "invalid argument"),
         ([&too_long, "0"], r"one\ntwo"),
     ] {
@@ -114,6 +129,10 @@ fn wrong_usage_is_refused() {
 }
 
 #[test]
+#[cfg_attr(
+    not(target_os = "linux"),
+    ignore = "Linux only: it writes to /dev/full"
+)]
 fn a_full_output_is_reported() {
     for program in [LOOKUP, REVERSE] {
         let full = File::options().write(true).open("/dev/full").unwrap();

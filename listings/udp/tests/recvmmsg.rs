@@ -1,5 +1,7 @@
 //! Which callbacks a handle with `UV_UDP_RECVMMSG` gets for two waiting datagrams.
 
+#![cfg(target_os = "linux")]
+
 use std::cell::{RefCell, UnsafeCell};
 use std::ffi::{c_int, c_uint};
 use std::mem::zeroed;

@@ -1,5 +1,10 @@
-//! Shows whether the thread pool or io_uring served a `stat`. Linux only.
+//! Shows whether the thread pool or io_uring served a `stat`.
 //! With `--sqpoll`, the loop is configured to use io_uring.
+//!
+//! Linux only: io_uring is part of Linux.
+
+#[cfg(not(target_os = "linux"))]
+compile_error!("this program is for Linux only");
 
 use std::mem::zeroed;
 use std::{env, fs};

@@ -2,10 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::env;
-use std::ffi::{CStr, CString, OsStr, c_int};
+use std::ffi::{CStr, CString, c_int};
 use std::io::{self, Write};
 use std::mem::zeroed;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::process::ExitCode;
 use std::ptr::null_mut;
 
@@ -107,7 +106,7 @@ impl Cat {
     }
 
     fn would_feed_itself(&self, input: uv_stat_t) -> bool {
-        input.st_mode as libc::mode_t & libc::S_IFMT == libc::S_IFREG
+        input.st_mode & libc::S_IFMT as u64 == libc::S_IFREG as u64
             && input.st_size > 0
             && (input.st_dev, input.st_ino) == self.output.get()
     }
@@ -115,9 +114,8 @@ impl Cat {
     // ANCHOR: failed
     /// Gives up on this file, and goes on with the rest.
     fn input_failed(&self, error: io::Error) -> Option<Step> {
-        let path = self.path.take();
-        let path = OsStr::from_bytes(path.as_bytes());
-        let _ = writeln!(io::stderr(), "fs_cat: {path:?}: {error}");
+        let path = quoted(self.path.take().as_bytes());
+        let _ = writeln!(io::stderr(), "fs_cat: {path}: {error}");
         self.failed.set(true);
         self.close_input()
     }
@@ -333,14 +331,17 @@ fn main() -> ExitCode {
     let paths: Vec<_> = env::args_os()
         .skip(1)
         .rev()
-        .map(|path| CString::new(path.into_vec()).expect("an argument holds no NUL"))
+        .map(|path| CString::new(path.into_encoded_bytes()).expect("an argument holds no NUL"))
         .collect();
     if paths.is_empty() {
         let _ = writeln!(io::stderr(), "usage: fs_cat FILE...");
         return ExitCode::from(2);
     }
+    #[cfg(unix)]
     // SAFETY: no handler is installed. A write past `ulimit -f` now fails instead of killing.
-    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN)
+    };
 
     let mut buffer = vec![0; BUFFER_SIZE];
     // SAFETY: zero is a valid value for libuv's structs. They, `cat` and `buffer`
@@ -372,6 +373,15 @@ fn main() -> ExitCode {
         drop(Box::from_raw(event_loop));
         ExitCode::from(u8::from(cat.failed.get()))
     }
+}
+
+/// A name in quotes, with escapes. libuv's names are bytes on Unix, and UTF-8 on Windows.
+fn quoted(name: &[u8]) -> String {
+    #[cfg(unix)]
+    let name: &std::ffi::OsStr = std::os::unix::ffi::OsStrExt::from_bytes(name);
+    #[cfg(windows)]
+    let name = String::from_utf8_lossy(name);
+    format!("{name:?}")
 }
 
 /// Turns one of libuv's negative codes into an error.

@@ -1,5 +1,7 @@
 //! Copies SOURCE to DEST, so that DEST is at every moment either as it was or complete.
 //! A SOURCE of `-` is standard input. If DEST is a directory, the copy goes inside it.
+//!
+//! Unix only: it keeps Unix's owners and modes, and cleans up after its signals.
 
 use std::env;
 use std::ffi::{CStr, CString, OsStr, c_int, c_short};

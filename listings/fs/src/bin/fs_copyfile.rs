@@ -7,8 +7,11 @@ use libuv_sys2::{
 };
 
 fn main() {
+    #[cfg(unix)]
     // SAFETY: no handler is installed. A write past `ulimit -f` now fails instead of killing.
-    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN)
+    };
 
     // SAFETY: zero is a valid value for libuv's structs, and the call is synchronous.
     unsafe {

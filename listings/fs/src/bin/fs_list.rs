@@ -2,16 +2,17 @@
 
 use std::cell::{Cell, RefCell};
 use std::env;
-use std::ffi::{CStr, CString, OsStr, c_int, c_short};
+use std::ffi::{CStr, CString, c_int};
 use std::io::{self, Write};
 use std::mem::zeroed;
-use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
+use std::ptr::null_mut;
 
 use libuv_sys2::{
-    uv_dir_t, uv_dirent_t, uv_err_name_r, uv_fs_closedir, uv_fs_opendir, uv_fs_readdir,
-    uv_fs_req_cleanup, uv_fs_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r,
+    uv_buf_init, uv_dir_t, uv_dirent_t, uv_err_name_r, uv_errno_t_UV_EAGAIN as UV_EAGAIN,
+    uv_fs_closedir, uv_fs_opendir, uv_fs_readdir, uv_fs_req_cleanup, uv_fs_t, uv_fs_write,
+    uv_loop_close, uv_loop_init, uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
+    uv_strerror_r,
 };
 
 /// How many entries one trip to the pool fetches.
@@ -31,8 +32,7 @@ impl List {
     /// Reports `status` if it is an error, and says whether all is well.
     fn accepts(&self, status: c_int) -> bool {
         if status < 0 {
-            let path = OsStr::from_bytes(self.path.as_bytes());
-            self.fail(&format!("{path:?}"), uv_error(status));
+            self.fail(&quoted(self.path.as_bytes()), uv_error(status));
         }
         status >= 0
     }
@@ -45,7 +45,7 @@ impl List {
         for name in names {
             push_line(&mut text, &name);
         }
-        match print(&text) {
+        match print_all(&text) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
             Err(error) => self.fail("standard output", error),
             Ok(()) => {}
@@ -154,7 +154,7 @@ unsafe extern "C" fn on_closedir(request: *mut uv_fs_t) {
 /// Adds a name as it is, unless it could break the line or pass for a quoted name.
 fn push_line(text: &mut Vec<u8>, name: &[u8]) {
     if name.starts_with(b"\"") || String::from_utf8_lossy(name).contains(char::is_control) {
-        text.extend(format!("{:?}", OsStr::from_bytes(name)).bytes());
+        text.extend(quoted(name).bytes());
     } else {
         text.extend(name);
     }
@@ -168,9 +168,12 @@ fn main() -> ExitCode {
         let _ = writeln!(io::stderr(), "usage: fs_list DIR");
         return ExitCode::from(2);
     };
-    let path = CString::new(path.as_bytes()).expect("an argument holds no NUL");
+    let path = CString::new(path.as_encoded_bytes()).expect("an argument holds no NUL");
+    #[cfg(unix)]
     // SAFETY: no handler is installed. A write past `ulimit -f` now fails instead of killing.
-    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN)
+    };
 
     // SAFETY: zero is a valid value for libuv's structs. They and `list` all stay
     // in place until `uv_run` has returned with nothing in flight.
@@ -200,35 +203,43 @@ fn main() -> ExitCode {
 }
 
 /// Writes to standard output, and waits for room even if that is non-blocking.
-fn print(mut bytes: &[u8]) -> io::Result<()> {
+fn print_all(mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
-        // SAFETY: `bytes` is readable for its whole length.
-        let written = unsafe { libc::write(1, bytes.as_ptr().cast(), bytes.len()) };
-        if written >= 0 {
-            bytes = &bytes[written as usize..];
-            continue;
-        }
-        match io::Error::last_os_error()
-            .raw_os_error()
-            .unwrap_or(libc::EIO)
-        {
-            libc::EINTR => {}
-            libc::EAGAIN => wait_for(1, libc::POLLOUT),
-            errno => return Err(uv_error(-errno)),
+        // SAFETY: with no callback, the call uses no loop and keeps no pointer.
+        let written = unsafe {
+            let length = bytes.len().min(1 << 30) as u32;
+            let buf = uv_buf_init(bytes.as_ptr().cast_mut().cast(), length);
+            let mut request = zeroed::<uv_fs_t>();
+            let written = uv_fs_write(null_mut(), &raw mut request, 1, &buf, 1, -1, None);
+            uv_fs_req_cleanup(&raw mut request);
+            written
+        };
+        match written {
+            0.. => bytes = &bytes[written as usize..],
+            UV_EAGAIN => wait_for_stdout(),
+            code => return Err(uv_error(code)),
         }
     }
     Ok(())
 }
 
-/// Blocks until `fd` is ready or a signal arrives. The caller then tries again.
-fn wait_for(fd: c_int, events: c_short) {
-    let mut wanted = libc::pollfd {
-        fd,
-        events,
-        revents: 0,
-    };
-    // SAFETY: `wanted` is the one entry that the count promises.
-    unsafe { libc::poll(&mut wanted, 1, -1) };
+fn wait_for_stdout() {
+    #[cfg(unix)]
+    // SAFETY: zero is a valid `pollfd`. If the output is broken, the next write says how.
+    unsafe {
+        let mut output = zeroed::<libc::pollfd>();
+        (output.fd, output.events) = (libc::STDOUT_FILENO, libc::POLLOUT);
+        libc::poll(&mut output, 1, -1);
+    }
+}
+
+/// A name in quotes, with escapes. libuv's names are bytes on Unix, and UTF-8 on Windows.
+fn quoted(name: &[u8]) -> String {
+    #[cfg(unix)]
+    let name: &std::ffi::OsStr = std::os::unix::ffi::OsStrExt::from_bytes(name);
+    #[cfg(windows)]
+    let name = String::from_utf8_lossy(name);
+    format!("{name:?}")
 }
 
 /// Turns one of libuv's negative codes into an error.

@@ -1,4 +1,6 @@
 //! A write that meets an error part of the way reports a count, not the error.
+//!
+//! Unix only: it provokes the error with Unix's limit on a file's size.
 
 use std::fs::File;
 use std::mem::zeroed;

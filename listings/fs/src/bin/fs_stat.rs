@@ -2,15 +2,16 @@
 
 use std::cell::Cell;
 use std::env;
-use std::ffi::{CStr, CString, OsStr, c_int, c_short};
+use std::ffi::{CStr, CString, OsStr, c_int};
 use std::io::{self, Write};
 use std::mem::zeroed;
-use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
+use std::ptr::null_mut;
 
 use libuv_sys2::{
-    uv_err_name_r, uv_errno_t_UV_EISDIR as UV_EISDIR, uv_fs_fstat, uv_fs_req_cleanup, uv_fs_stat,
-    uv_fs_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
+    uv_buf_init, uv_err_name_r, uv_errno_t_UV_EAGAIN as UV_EAGAIN,
+    uv_errno_t_UV_EISDIR as UV_EISDIR, uv_fs_fstat, uv_fs_req_cleanup, uv_fs_stat, uv_fs_t,
+    uv_fs_write, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
     uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r,
 };
 
@@ -48,7 +49,7 @@ unsafe extern "C" fn on_stat(request: *mut uv_fs_t) {
         let (result, stat) = ((*request).result, (*request).statbuf);
         answer.set(if result < 0 {
             Err(result as c_int)
-        } else if stat.st_mode as libc::mode_t & libc::S_IFMT == libc::S_IFDIR {
+        } else if stat.st_mode & libc::S_IFMT as u64 == libc::S_IFDIR as u64 {
             Err(UV_EISDIR)
         } else {
             Ok(stat.st_size)
@@ -60,7 +61,7 @@ unsafe extern "C" fn on_stat(request: *mut uv_fs_t) {
 // ANCHOR_END: callback
 
 fn file_size(path: &OsStr) -> io::Result<u64> {
-    let path = CString::new(path.as_bytes())?;
+    let path = CString::new(path.as_encoded_bytes())?;
     let answer = Answer::new(Ok(0));
     // SAFETY: the loop stays at its heap address until it is closed, and
     // `answer` outlives the run.
@@ -84,12 +85,15 @@ fn main() -> ExitCode {
         let _ = writeln!(io::stderr(), "usage: fs_stat PATH");
         return ExitCode::from(2);
     };
+    #[cfg(unix)]
     // SAFETY: no handler is installed. A write past `ulimit -f` now fails instead of killing.
-    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN)
+    };
 
     let failure = match file_size(path) {
         Err(error) => format!("{path:?}: {error}"),
-        Ok(size) => match print(format!("file bytes={size}\n").as_bytes()) {
+        Ok(size) => match print_all(format!("file bytes={size}\n").as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 format!("standard output: {error}")
             }
@@ -101,35 +105,34 @@ fn main() -> ExitCode {
 }
 
 /// Writes to standard output, and waits for room even if that is non-blocking.
-fn print(mut bytes: &[u8]) -> io::Result<()> {
+fn print_all(mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
-        // SAFETY: `bytes` is readable for its whole length.
-        let written = unsafe { libc::write(1, bytes.as_ptr().cast(), bytes.len()) };
-        if written >= 0 {
-            bytes = &bytes[written as usize..];
-            continue;
-        }
-        match io::Error::last_os_error()
-            .raw_os_error()
-            .unwrap_or(libc::EIO)
-        {
-            libc::EINTR => {}
-            libc::EAGAIN => wait_for(1, libc::POLLOUT),
-            errno => return Err(uv_error(-errno)),
+        // SAFETY: with no callback, the call uses no loop and keeps no pointer.
+        let written = unsafe {
+            let length = bytes.len().min(1 << 30) as u32;
+            let buf = uv_buf_init(bytes.as_ptr().cast_mut().cast(), length);
+            let mut request = zeroed::<uv_fs_t>();
+            let written = uv_fs_write(null_mut(), &raw mut request, 1, &buf, 1, -1, None);
+            uv_fs_req_cleanup(&raw mut request);
+            written
+        };
+        match written {
+            0.. => bytes = &bytes[written as usize..],
+            UV_EAGAIN => wait_for_stdout(),
+            code => return Err(uv_error(code)),
         }
     }
     Ok(())
 }
 
-/// Blocks until `fd` is ready or a signal arrives. The caller then tries again.
-fn wait_for(fd: c_int, events: c_short) {
-    let mut wanted = libc::pollfd {
-        fd,
-        events,
-        revents: 0,
-    };
-    // SAFETY: `wanted` is the one entry that the count promises.
-    unsafe { libc::poll(&mut wanted, 1, -1) };
+fn wait_for_stdout() {
+    #[cfg(unix)]
+    // SAFETY: zero is a valid `pollfd`. If the output is broken, the next write says how.
+    unsafe {
+        let mut output = zeroed::<libc::pollfd>();
+        (output.fd, output.events) = (libc::STDOUT_FILENO, libc::POLLOUT);
+        libc::poll(&mut output, 1, -1);
+    }
 }
 
 /// Turns one of libuv's negative codes into an error.

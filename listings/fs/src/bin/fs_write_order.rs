@@ -1,8 +1,7 @@
 //! Submits many writes at once, without and with offsets, and checks where they land.
 
-use std::fs::{self, File};
+use std::fs;
 use std::mem::zeroed;
-use std::os::fd::AsRawFd;
 
 use libuv_sys2::{
     uv_buf_init, uv_file, uv_fs_req_cleanup, uv_fs_t, uv_fs_write, uv_loop_close, uv_loop_init,
@@ -40,28 +39,29 @@ unsafe extern "C" fn on_write(request: *mut uv_fs_t) {
 }
 
 fn main() {
-    let (shared, placed) = (
-        File::create("shared.txt").unwrap(),
-        File::create("placed.txt").unwrap(),
-    );
     // SAFETY: the loop stays at its heap address, and the files outlive its runs.
     unsafe {
+        let flags = libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC;
+        let shared = libc::open(c"shared.txt".as_ptr(), flags, 0o666);
+        let placed = libc::open(c"placed.txt".as_ptr(), flags, 0o666);
+        assert!(shared >= 0 && placed >= 0, "cannot create the files");
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         assert_eq!(uv_loop_init(event_loop), 0);
 
         // ANCHOR: both
         for number in 0..RECORDS {
-            write_record(event_loop, shared.as_raw_fd(), number, -1);
+            write_record(event_loop, shared, number, -1);
         }
         uv_run(event_loop, UV_RUN_DEFAULT);
 
         for number in 0..RECORDS {
             let offset = (number * LENGTH) as i64;
-            write_record(event_loop, placed.as_raw_fd(), number, offset);
+            write_record(event_loop, placed, number, offset);
         }
         uv_run(event_loop, UV_RUN_DEFAULT);
         // ANCHOR_END: both
 
+        assert_eq!((libc::close(shared), libc::close(placed)), (0, 0));
         assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));
     }

@@ -1,4 +1,9 @@
 //! WRONG ON PURPOSE: reads standard input as a stream, which aborts if it is a file.
+//!
+//! Linux only: it is epoll that refuses a file.
+
+#[cfg(not(target_os = "linux"))]
+compile_error!("this program is for Linux only");
 
 use std::mem::zeroed;
 

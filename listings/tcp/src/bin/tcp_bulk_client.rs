@@ -1,6 +1,7 @@
 //! Sends 100 MB, half-closes, and only then reads: `tcp_bulk_client ADDR`.
 
 use std::env;
+use std::io::ErrorKind::{TimedOut, WouldBlock};
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::process::ExitCode;
@@ -31,7 +32,7 @@ fn main() -> ExitCode {
     };
     let message = match exchange(address) {
         Ok(()) => return ExitCode::SUCCESS,
-        Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+        Err(error) if matches!(error.kind(), WouldBlock | TimedOut) => {
             "the server stopped reading".to_owned()
         }
         Err(error) => error.to_string(),

@@ -250,6 +250,7 @@ fn write_stdout(mut bytes: &[u8]) -> io::Result<()> {
 }
 
 fn wait_for_stdout() {
+    #[cfg(unix)]
     // SAFETY: zero is a valid `pollfd`. If the output is broken, the next write says how.
     unsafe {
         let mut output = zeroed::<libc::pollfd>();

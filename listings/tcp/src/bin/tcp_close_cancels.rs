@@ -3,12 +3,11 @@
 use std::ffi::{CStr, c_int};
 use std::mem::zeroed;
 use std::net::{TcpListener, TcpStream};
-use std::os::fd::IntoRawFd;
 
 use libuv_sys2::{
-    uv_buf_t, uv_close, uv_err_name_r, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown, uv_shutdown_t, uv_stream_t,
-    uv_tcp_init, uv_tcp_open, uv_tcp_t, uv_write, uv_write_t,
+    uv_buf_init, uv_close, uv_err_name_r, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t,
+    uv_os_sock_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown, uv_shutdown_t,
+    uv_stream_t, uv_tcp_init, uv_tcp_open, uv_tcp_t, uv_write, uv_write_t,
 };
 
 fn main() {
@@ -21,7 +20,7 @@ fn main() {
         assert_eq!(uv_loop_init(event_loop), 0);
         let tcp = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));
         assert_eq!(uv_tcp_init(event_loop, tcp), 0);
-        assert_eq!(uv_tcp_open(tcp, socket.into_raw_fd()), 0);
+        assert_eq!(uv_tcp_open(tcp, into_raw(socket)), 0);
         let stream = tcp.cast::<uv_stream_t>();
         let request = Box::into_raw(Box::new(zeroed::<uv_shutdown_t>()));
 
@@ -55,10 +54,7 @@ unsafe fn write(stream: *mut uv_stream_t, label: &'static str, length: usize) {
     unsafe {
         let bytes = vec![0; length];
         let message = Box::into_raw(Box::new(Message { label, bytes }));
-        let buf = uv_buf_t {
-            base: (*message).bytes.as_mut_ptr().cast(),
-            len: length,
-        };
+        let buf = uv_buf_init((*message).bytes.as_mut_ptr().cast(), length as u32);
         let request = Box::into_raw(Box::new(zeroed::<uv_write_t>()));
         (*request).data = message.cast();
         let status = uv_write(request, stream, &buf, 1, Some(on_write));
@@ -108,4 +104,12 @@ fn name(status: c_int) -> String {
     // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
     let text = unsafe { CStr::from_ptr(uv_err_name_r(status, text.as_mut_ptr(), text.len())) };
     text.to_string_lossy().into_owned()
+}
+
+/// Gives up a socket, in the form that `uv_tcp_open` takes.
+fn into_raw(socket: TcpStream) -> uv_os_sock_t {
+    #[cfg(unix)]
+    return std::os::fd::IntoRawFd::into_raw_fd(socket);
+    #[cfg(windows)]
+    return std::os::windows::io::IntoRawSocket::into_raw_socket(socket) as _;
 }

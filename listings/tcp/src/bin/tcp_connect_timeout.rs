@@ -2,8 +2,7 @@
 
 use std::ffi::{CStr, c_int};
 use std::mem::zeroed;
-use std::net::{TcpListener, TcpStream};
-use std::os::fd::AsRawFd;
+use std::net::TcpListener;
 
 use libuv_sys2::{
     sockaddr_in, uv_cancel, uv_close, uv_connect_t, uv_err_name_r, uv_handle_t, uv_ip4_addr,
@@ -20,8 +19,8 @@ fn name(code: c_int) -> String {
 
 // ANCHOR: callbacks
 unsafe extern "C" fn on_timeout(timer: *mut uv_timer_t) {
-    // SAFETY: `data` is the connect request. Nobody answers it, so it is still
-    // in flight and its socket is open. This timer fires once.
+    // SAFETY: `data` is the connect request. The loop has not polled, so it is
+    // still in flight and its socket is open. This timer fires once.
     unsafe {
         let request = (*timer).data.cast::<uv_connect_t>();
         println!("uv_cancel: {}", name(uv_cancel(request.cast())));
@@ -51,12 +50,7 @@ unsafe extern "C" fn on_timer_close(handle: *mut uv_handle_t) {
 // ANCHOR_END: callbacks
 
 fn main() {
-    // Linux queues one connection more than the backlog, and ignores the rest.
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    // SAFETY: `listen` takes no pointers.
-    assert_eq!(unsafe { libc::listen(listener.as_raw_fd(), 1) }, 0);
-    let full = listener.local_addr().unwrap();
-    let _queued = [(); 2].map(|()| TcpStream::connect(full).unwrap());
 
     // SAFETY: each struct stays at its heap address until its last callback, and
     // the loop until it is closed.
@@ -64,7 +58,7 @@ fn main() {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         assert_eq!(uv_loop_init(event_loop), 0);
         let mut address = zeroed::<sockaddr_in>();
-        let port = full.port().into();
+        let port = listener.local_addr().unwrap().port().into();
         assert_eq!(uv_ip4_addr(c"127.0.0.1".as_ptr(), port, &mut address), 0);
         let address = (&raw const address).cast();
 
@@ -77,7 +71,8 @@ fn main() {
         let timer = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
         assert_eq!(uv_timer_init(event_loop, timer), 0);
         (*timer).data = request.cast();
-        assert_eq!(uv_timer_start(timer, Some(on_timeout), 100, 0), 0);
+        // With no time allowed, the timer fires before the loop polls for an answer.
+        assert_eq!(uv_timer_start(timer, Some(on_timeout), 0, 0), 0);
 
         uv_run(event_loop, UV_RUN_DEFAULT);
         assert_eq!(uv_loop_close(event_loop), 0);

@@ -299,7 +299,7 @@ unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _: usize, buf: *mut uv_b
     unsafe {
         let server = &*(*(*handle).loop_).data.cast::<Server>();
         (*buf).base = server.buffer.get().cast();
-        (*buf).len = BUFFER_BYTES;
+        (*buf).len = BUFFER_BYTES as _;
     }
 }
 

@@ -5,13 +5,12 @@ use std::ffi::{CStr, c_int};
 use std::io::Write;
 use std::mem::zeroed;
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::os::fd::IntoRawFd;
 use std::{ptr, slice};
 
 use libuv_sys2::{
     uv_buf_init, uv_buf_t, uv_close, uv_err_name_r, uv_handle_t, uv_loop_close, uv_loop_init,
-    uv_loop_t, uv_read_start, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_stream_t,
-    uv_tcp_init, uv_tcp_open, uv_tcp_t,
+    uv_loop_t, uv_os_sock_t, uv_read_start, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
+    uv_stream_t, uv_tcp_init, uv_tcp_open, uv_tcp_t,
 };
 
 struct Reader {
@@ -71,7 +70,7 @@ fn main() {
         assert_eq!(uv_loop_init(event_loop), 0);
         let tcp = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));
         assert_eq!(uv_tcp_init(event_loop, tcp), 0);
-        assert_eq!(uv_tcp_open(tcp, socket.into_raw_fd()), 0);
+        assert_eq!(uv_tcp_open(tcp, into_raw(socket)), 0);
         let stream = tcp.cast::<uv_stream_t>();
         (*stream).data = ptr::from_ref(&reader).cast_mut().cast();
         assert_eq!(uv_read_start(stream, Some(on_alloc), Some(on_read)), 0);
@@ -108,4 +107,12 @@ fn name(status: c_int) -> String {
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
     drop(unsafe { Box::from_raw(handle.cast::<uv_tcp_t>()) });
+}
+
+/// Gives up a socket, in the form that `uv_tcp_open` takes.
+fn into_raw(socket: TcpStream) -> uv_os_sock_t {
+    #[cfg(unix)]
+    return std::os::fd::IntoRawFd::into_raw_fd(socket);
+    #[cfg(windows)]
+    return std::os::windows::io::IntoRawSocket::into_raw_socket(socket) as _;
 }

@@ -3,13 +3,12 @@
 use std::io::Write;
 use std::mem::zeroed;
 use std::net::{TcpListener, TcpStream};
-use std::os::fd::IntoRawFd;
 use std::slice;
 
 use libuv_sys2::{
     uv_buf_init, uv_buf_t, uv_close, uv_errno_t_UV_EOF as UV_EOF, uv_handle_t, uv_loop_close,
-    uv_loop_init, uv_loop_t, uv_read_start, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
-    uv_stream_t, uv_tcp_init, uv_tcp_open, uv_tcp_t,
+    uv_loop_init, uv_loop_t, uv_os_sock_t, uv_read_start, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_stream_t, uv_tcp_init, uv_tcp_open, uv_tcp_t,
 };
 
 // ANCHOR: reads
@@ -62,7 +61,7 @@ fn main() {
         assert_eq!(uv_loop_init(event_loop), 0);
         let socket = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));
         assert_eq!(uv_tcp_init(event_loop, socket), 0);
-        assert_eq!(uv_tcp_open(socket, accepted.into_raw_fd()), 0);
+        assert_eq!(uv_tcp_open(socket, into_raw(accepted)), 0);
         (*socket).data = Box::into_raw(Box::new([0u8; BUFFER_SIZE])).cast();
         let status = uv_read_start(socket.cast(), Some(on_alloc), Some(on_read));
         assert_eq!(status, 0);
@@ -71,4 +70,12 @@ fn main() {
         assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));
     }
+}
+
+/// Gives up a socket, in the form that `uv_tcp_open` takes.
+fn into_raw(socket: TcpStream) -> uv_os_sock_t {
+    #[cfg(unix)]
+    return std::os::fd::IntoRawFd::into_raw_fd(socket);
+    #[cfg(windows)]
+    return std::os::windows::io::IntoRawSocket::into_raw_socket(socket) as _;
 }

@@ -1,4 +1,6 @@
 //! Writes to a peer that has gone. With `--as-in-c`, SIGPIPE is not ignored.
+//!
+//! Unix only: Windows has no SIGPIPE.
 
 use std::env;
 use std::ffi::{CStr, c_int};

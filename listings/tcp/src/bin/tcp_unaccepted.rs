@@ -3,12 +3,12 @@
 use std::ffi::c_int;
 use std::mem::zeroed;
 use std::net::{TcpListener, TcpStream};
-use std::os::fd::IntoRawFd;
 
 use libuv_sys2::{
-    uv_accept, uv_close, uv_handle_t, uv_listen, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT,
-    uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE, uv_stream_t, uv_tcp_init, uv_tcp_open, uv_tcp_t,
+    uv_accept, uv_close, uv_handle_t, uv_listen, uv_loop_close, uv_loop_init, uv_loop_t,
+    uv_os_sock_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
+    uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT, uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE,
+    uv_stream_t, uv_tcp_init, uv_tcp_open, uv_tcp_t,
 };
 
 // ANCHOR: callback
@@ -28,7 +28,7 @@ fn main() {
         let [listener, client] = [(); 2].map(|()| Box::into_raw(Box::new(zeroed::<uv_tcp_t>())));
         assert_eq!(uv_tcp_init(event_loop, listener), 0);
         assert_eq!(uv_tcp_init(event_loop, client), 0);
-        assert_eq!(uv_tcp_open(listener, socket.into_raw_fd()), 0);
+        assert_eq!(uv_tcp_open(listener, into_raw(socket)), 0);
 
         // ANCHOR: question
         assert_eq!(uv_listen(listener.cast(), 128, Some(on_connection)), 0);
@@ -40,7 +40,7 @@ fn main() {
             uv_run(event_loop, UV_RUN_NOWAIT);
         }
         println!("uv_accept: {}", uv_accept(listener.cast(), client.cast()));
-        uv_run(event_loop, UV_RUN_ONCE);
+        uv_run(event_loop, UV_RUN_NOWAIT);
         // ANCHOR_END: question
 
         uv_close(client.cast(), Some(on_close));
@@ -54,4 +54,12 @@ fn main() {
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
     drop(unsafe { Box::from_raw(handle.cast::<uv_tcp_t>()) });
+}
+
+/// Gives up a socket, in the form that `uv_tcp_open` takes.
+fn into_raw(socket: TcpListener) -> uv_os_sock_t {
+    #[cfg(unix)]
+    return std::os::fd::IntoRawFd::into_raw_fd(socket);
+    #[cfg(windows)]
+    return std::os::windows::io::IntoRawSocket::into_raw_socket(socket) as _;
 }

@@ -3,12 +3,11 @@
 use std::ffi::{CStr, c_int};
 use std::mem::zeroed;
 use std::net::{TcpListener, TcpStream};
-use std::os::fd::IntoRawFd;
 use std::{io, thread};
 
 use libuv_sys2::{
-    uv_buf_init, uv_buf_t, uv_close, uv_err_name_r, uv_handle_t, uv_loop_close, uv_loop_init,
-    uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
+    uv_buf_init, uv_close, uv_err_name_r, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t,
+    uv_os_sock_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
     uv_stream_get_write_queue_size, uv_stream_t, uv_tcp_init, uv_tcp_open, uv_tcp_t, uv_try_write,
     uv_write, uv_write_t,
 };
@@ -23,7 +22,7 @@ fn main() {
         assert_eq!(uv_loop_init(event_loop), 0);
         let tcp = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));
         assert_eq!(uv_tcp_init(event_loop, tcp), 0);
-        assert_eq!(uv_tcp_open(tcp, socket.into_raw_fd()), 0);
+        assert_eq!(uv_tcp_open(tcp, into_raw(socket)), 0);
         let stream = tcp.cast::<uv_stream_t>();
 
         // ANCHOR: writes
@@ -63,10 +62,7 @@ unsafe fn write(stream: *mut uv_stream_t, label: &'static str, length: usize) {
     unsafe {
         let bytes = vec![0; length];
         let message = Box::into_raw(Box::new(Message { label, bytes }));
-        let buf = uv_buf_t {
-            base: (*message).bytes.as_mut_ptr().cast(),
-            len: length,
-        };
+        let buf = uv_buf_init((*message).bytes.as_mut_ptr().cast(), length as u32);
         let request = Box::into_raw(Box::new(zeroed::<uv_write_t>()));
         (*request).data = message.cast();
         let status = uv_write(request, stream, &buf, 1, Some(on_write));
@@ -113,4 +109,12 @@ fn name(status: c_int) -> String {
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
     drop(unsafe { Box::from_raw(handle.cast::<uv_tcp_t>()) });
+}
+
+/// Gives up a socket, in the form that `uv_tcp_open` takes.
+fn into_raw(socket: TcpStream) -> uv_os_sock_t {
+    #[cfg(unix)]
+    return std::os::fd::IntoRawFd::into_raw_fd(socket);
+    #[cfg(windows)]
+    return std::os::windows::io::IntoRawSocket::into_raw_socket(socket) as _;
 }

@@ -58,7 +58,7 @@ unsafe extern "C" fn on_alloc(_: *mut uv_handle_t, suggested: usize, buf: *mut u
     // SAFETY: `buf` is ours to fill in.
     unsafe {
         (*buf).base = bytes.as_mut_ptr().cast();
-        (*buf).len = bytes.capacity();
+        (*buf).len = bytes.capacity() as _;
     }
 }
 
@@ -72,7 +72,7 @@ unsafe fn take_back(buf: *const uv_buf_t, nread: isize) -> Vec<u8> {
         if (*buf).base.is_null() {
             return Vec::new();
         }
-        Vec::from_raw_parts((*buf).base.cast(), nread.max(0) as usize, (*buf).len)
+        Vec::from_raw_parts((*buf).base.cast(), nread.max(0) as usize, (*buf).len as _)
     }
 }
 // ANCHOR_END: on_alloc
@@ -100,7 +100,7 @@ unsafe fn send(stream: *mut uv_stream_t, bytes: Vec<u8>) {
         let bytes = Box::into_raw(Box::new(bytes));
         let buf = uv_buf_t {
             base: (*bytes).as_mut_ptr().cast(),
-            len: (*bytes).len(),
+            len: (*bytes).len() as _,
         };
         let request = Box::into_raw(Box::new(zeroed::<uv_write_t>()));
         (*request).data = bytes.cast();

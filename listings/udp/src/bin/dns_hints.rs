@@ -4,8 +4,8 @@ use std::ffi::{CStr, c_int};
 use std::mem::zeroed;
 
 use libuv_sys2::{
-    addrinfo, uv_err_name_r, uv_freeaddrinfo, uv_getaddrinfo, uv_getaddrinfo_t, uv_loop_close,
-    uv_loop_init, uv_loop_t,
+    AI_NUMERICHOST, SOCK_STREAM, addrinfo, uv_err_name_r, uv_freeaddrinfo, uv_getaddrinfo,
+    uv_getaddrinfo_t, uv_loop_close, uv_loop_init, uv_loop_t,
 };
 
 /// Looks `host` up on this thread, and prints the error or the number of entries.
@@ -48,9 +48,9 @@ fn main() {
         // ANCHOR: hints
         let mut hints = zeroed::<addrinfo>();
         show(event_loop, "any type", c"127.0.0.1", &hints);
-        hints.ai_socktype = libc::SOCK_STREAM;
+        hints.ai_socktype = SOCK_STREAM as c_int;
         show(event_loop, "SOCK_STREAM", c"127.0.0.1", &hints);
-        hints.ai_flags = libc::AI_NUMERICHOST;
+        hints.ai_flags = AI_NUMERICHOST as c_int;
         show(event_loop, "AI_NUMERICHOST", c"localhost", &hints);
         // ANCHOR_END: hints
 

@@ -9,9 +9,9 @@ use std::process::ExitCode;
 use std::{env, ptr};
 
 use libuv_sys2::{
-    addrinfo, sockaddr, uv_err_name_r, uv_freeaddrinfo, uv_getaddrinfo, uv_getaddrinfo_t,
-    uv_loop_close, uv_loop_init, uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
-    uv_strerror_r,
+    AF_INET, AF_INET6, AF_UNSPEC, SOCK_STREAM, addrinfo, sockaddr, sockaddr_in, sockaddr_in6,
+    uv_err_name_r, uv_freeaddrinfo, uv_getaddrinfo, uv_getaddrinfo_t, uv_loop_close, uv_loop_init,
+    uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r,
 };
 
 type Outcome = Cell<Option<io::Result<Vec<SocketAddr>>>>;
@@ -97,8 +97,8 @@ unsafe fn look_up(
     // `on_resolved`, or is freed here when no callback will come.
     unsafe {
         let mut hints = zeroed::<addrinfo>();
-        hints.ai_family = libc::AF_UNSPEC;
-        hints.ai_socktype = libc::SOCK_STREAM;
+        hints.ai_family = AF_UNSPEC as c_int;
+        hints.ai_socktype = SOCK_STREAM as c_int;
         let request = Box::into_raw(Box::new(zeroed::<uv_getaddrinfo_t>()));
         (*request).data = ptr::from_ref(outcome).cast_mut().cast();
         let status = uv_getaddrinfo(
@@ -160,16 +160,19 @@ unsafe fn addresses(mut entry: *const addrinfo) -> Vec<SocketAddr> {
 unsafe fn from_sockaddr(name: *const sockaddr) -> Option<SocketAddr> {
     // SAFETY: the family says which struct is there.
     unsafe {
-        match c_int::from((*name).sa_family) {
-            libc::AF_INET => {
-                let v4 = name.cast::<libc::sockaddr_in>().read_unaligned();
-                let ip = v4.sin_addr.s_addr.to_ne_bytes();
+        match u32::from((*name).sa_family) {
+            AF_INET => {
+                let v4 = name.cast::<sockaddr_in>().read_unaligned();
+                let ip = *(&raw const v4.sin_addr).cast::<[u8; 4]>();
                 Some((ip, u16::from_be(v4.sin_port)).into())
             }
-            libc::AF_INET6 => {
-                let v6 = name.cast::<libc::sockaddr_in6>().read_unaligned();
-                let (ip, port) = (v6.sin6_addr.s6_addr.into(), u16::from_be(v6.sin6_port));
-                Some(SocketAddrV6::new(ip, port, v6.sin6_flowinfo, v6.sin6_scope_id).into())
+            AF_INET6 => {
+                let v6 = name.cast::<sockaddr_in6>().read_unaligned();
+                let ip = *(&raw const v6.sin6_addr).cast::<[u8; 16]>();
+                // This is `sin6_scope_id`, which Windows puts in a union.
+                let scope = *(&raw const v6).cast::<u32>().add(6);
+                let port = u16::from_be(v6.sin6_port);
+                Some(SocketAddrV6::new(ip.into(), port, v6.sin6_flowinfo, scope).into())
             }
             _ => None,
         }

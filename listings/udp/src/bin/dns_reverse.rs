@@ -9,9 +9,9 @@ use std::process::ExitCode;
 use std::{env, ptr};
 
 use libuv_sys2::{
-    sockaddr_storage, uv_err_name_r, uv_getnameinfo, uv_getnameinfo_t, uv_ip4_addr, uv_ip6_addr,
-    uv_loop_close, uv_loop_init, uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
-    uv_strerror_r,
+    NI_NAMEREQD, NI_NUMERICSERV, sockaddr_storage, uv_err_name_r, uv_getnameinfo, uv_getnameinfo_t,
+    uv_ip4_addr, uv_ip6_addr, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r,
 };
 
 type Outcome = Cell<Option<io::Result<String>>>;
@@ -64,7 +64,7 @@ fn name_of(ip: IpAddr) -> io::Result<String> {
 unsafe fn look_up(event_loop: *mut uv_loop_t, ip: IpAddr, outcome: &Outcome) -> io::Result<()> {
     let storage = to_sockaddr(SocketAddr::new(ip, 0))?;
     let address = (&raw const storage).cast();
-    let flags = libc::NI_NAMEREQD | libc::NI_NUMERICSERV;
+    let flags = (NI_NAMEREQD | NI_NUMERICSERV) as c_int;
     // SAFETY: libuv copies the address. The request lives until `on_named`, or is
     // freed here when no callback will come.
     unsafe {

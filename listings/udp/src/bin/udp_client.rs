@@ -8,7 +8,6 @@ use std::ffi::{CStr, CString, c_int, c_uint};
 use std::io::{self, Write};
 use std::mem::zeroed;
 use std::net::SocketAddr;
-use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 use std::{env, ptr, slice};
 
@@ -56,7 +55,10 @@ fn main() -> ExitCode {
 
 fn arguments() -> Option<(SocketAddr, Vec<u8>)> {
     match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
-        [address, message] => Some((address.to_str()?.parse().ok()?, message.as_bytes().into())),
+        [address, message] => Some((
+            address.to_str()?.parse().ok()?,
+            message.as_encoded_bytes().into(),
+        )),
         _ => None,
     }
 }
@@ -88,6 +90,7 @@ fn write_stdout(mut bytes: &[u8]) -> io::Result<()> {
 }
 
 fn wait_for_stdout() {
+    #[cfg(unix)]
     // SAFETY: zero is a valid `pollfd`. If the output is broken, the next write says how.
     unsafe {
         let mut output = zeroed::<libc::pollfd>();
@@ -194,7 +197,7 @@ unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _: usize, buf: *mut uv_b
     unsafe {
         let client = &*(*(*handle).loop_).data.cast::<Client>();
         (*buf).base = client.buffer.get().cast();
-        (*buf).len = BUFFER_BYTES;
+        (*buf).len = BUFFER_BYTES as _;
     }
 }
 

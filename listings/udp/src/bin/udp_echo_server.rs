@@ -38,7 +38,7 @@ unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _: usize, buf: *mut uv_b
     unsafe {
         let server = &*(*(*handle).loop_).data.cast::<Server>();
         (*buf).base = server.buffer.get().cast();
-        (*buf).len = BUFFER_BYTES;
+        (*buf).len = BUFFER_BYTES as _;
     }
 }
 
@@ -163,7 +163,10 @@ unsafe extern "C" fn on_recv(
     flags: c_uint,
 ) {
     if nread < 0 {
-        return; // an error costs at most one datagram
+        // An error costs at most one datagram, but on Windows it stops the receiving.
+        // SAFETY: the socket is open. If it is still receiving, this changes nothing.
+        unsafe { uv_udp_recv_start(socket, Some(on_alloc), Some(on_recv)) };
+        return;
     }
     if sender.is_null() {
         return; // nothing to read, which is not an empty datagram

@@ -29,7 +29,9 @@ unsafe fn send(socket: *mut uv_udp_t, label: &'static CStr, bytes: &'static [u8]
             Some(on_send),
         );
         println!("uv_udp_send {label:?}: {}", name(status));
-        assert_eq!(status, 0);
+        if status < 0 {
+            drop(Box::from_raw(request)); // no callback will come
+        }
     }
 }
 

@@ -1,4 +1,9 @@
 //! WRONG ON PURPOSE: keeps sending on a connected socket that is not receiving.
+//!
+//! Linux only: the abort follows epoll's report of a refusal.
+
+#[cfg(not(target_os = "linux"))]
+compile_error!("this program is for Linux only");
 
 use std::ffi::c_int;
 use std::mem::zeroed;
