@@ -5,12 +5,10 @@
 #![forbid(unsafe_code)]
 
 use std::cell::Cell;
-use std::ffi::OsStr;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 use std::pin::pin;
 use std::process::ExitCode;
@@ -634,7 +632,7 @@ fn find(settings: &Settings, encoded: &str) -> io::Result<Found> {
     // The dot makes `/a` into `./a`, so that no path is absolute.
     let mut bytes = vec![b'.'];
     bytes.extend(percent_decode_str(encoded));
-    let mut path = PathBuf::from(OsStr::from_bytes(&bytes));
+    let mut path = path_from(bytes)?;
 
     if encoded.ends_with('/') {
         path.push("index.html");
@@ -653,6 +651,40 @@ fn find(settings: &Settings, encoded: &str) -> io::Result<Found> {
     }
 }
 // ANCHOR_END: find
+
+#[cfg(unix)]
+fn path_from(bytes: Vec<u8>) -> io::Result<PathBuf> {
+    use std::{ffi::OsString, os::unix::ffi::OsStringExt};
+    Ok(OsString::from_vec(bytes).into())
+}
+
+#[cfg(windows)]
+fn path_from(bytes: Vec<u8>) -> io::Result<PathBuf> {
+    match String::from_utf8(bytes) {
+        Ok(text) if text.contains('\0') => Err(ErrorKind::InvalidInput.into()),
+        Ok(text) if text.split('/').all(is_plain_name) => Ok(text.into()),
+        _ => Err(ErrorKind::NotFound.into()),
+    }
+}
+
+/// Whether Windows takes `name` for the file of that name, and for nothing else.
+#[cfg(windows)]
+fn is_plain_name(name: &str) -> bool {
+    // A separator, a drive or a stream, and the wildcards.
+    let has_syntax = name.contains(['\\', ':', '*', '?', '<', '>', '"', '|']);
+    // Windows drops these endings, and resolves `..` without following links.
+    let is_trimmed = name != "." && name.ends_with(['.', ' ']);
+    let (stem, extension) = name.split_once('.').unwrap_or((name, ""));
+    let is_device = match stem.trim_end().to_ascii_uppercase().as_str() {
+        "CON" | "PRN" | "AUX" | "NUL" | "CONIN$" | "CONOUT$" => true,
+        other => matches!(other.split_at_checked(3), Some(("COM" | "LPT", number))
+            if number.parse().is_ok_and(char::is_numeric)),
+    };
+    // `GIT~1` is a second name for `.git`.
+    let is_short =
+        stem.contains('~') && stem.chars().count() <= 8 && extension.chars().count() <= 3;
+    !(has_syntax || is_trimmed || is_device || is_short)
+}
 
 /// Walks `path` from the folder `at`, through any links, and fails at a hidden name.
 fn refuse_hidden(root: &Dir, path: &Path, at: &mut PathBuf, links: &mut u32) -> io::Result<()> {
@@ -688,12 +720,20 @@ struct Body {
     left: u64,
 }
 
+#[cfg(unix)]
+const OPEN_FLAGS: i32 = libc::O_NONBLOCK | libc::O_NOCTTY;
+/// A folder on Windows holds no FIFOs or terminals.
+#[cfg(windows)]
+const OPEN_FLAGS: u32 = 0;
+
 impl Body {
     // ANCHOR: open
     fn open(root: &Dir, path: PathBuf) -> io::Result<Self> {
         // The name may have passed to a FIFO or a terminal since `find` looked.
-        let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
-        let file = root.open_with(&path, OpenOptions::new().read(true).custom_flags(flags))?;
+        let file = root.open_with(
+            &path,
+            OpenOptions::new().read(true).custom_flags(OPEN_FLAGS),
+        )?;
         let file = file.into_std();
         let metadata = file.metadata()?;
         if !metadata.is_file() {
@@ -736,6 +776,7 @@ fn status_of(error: io::Error, site: &Site) -> StatusCode {
         ErrorKind::NotFound
         | ErrorKind::NotADirectory
         | ErrorKind::InvalidFilename
+        | ErrorKind::TooManyLinks
         | ErrorKind::PermissionDenied => StatusCode::NOT_FOUND,
         _ if error.raw_os_error() == Some(libc::ELOOP) => StatusCode::NOT_FOUND,
         _ => {

@@ -35,6 +35,7 @@ fn the_longest_idle_of_500_connections_gives_way() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "Unix only: it limits descriptors")]
 fn clients_that_owe_input_give_way() {
     thread::scope(|scope| {
         for start in ["", "GET / HT", "GET /a.txt HTTP/1.0\r\n\r\n"] {
@@ -51,6 +52,7 @@ fn clients_that_owe_input_give_way() {
 
 /// Left alone, each would be dropped only after 21 timeouts, which is past the time limit.
 #[test]
+#[cfg(unix)]
 #[ignore = "waits for a long timeout; run by `cargo xtask test`"]
 fn stalled_downloads_give_way() {
     let timeout = (time_limit() / 15).as_millis().to_string();
@@ -63,6 +65,7 @@ fn stalled_downloads_give_way() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "Unix only: it limits descriptors")]
 fn clients_that_keep_asking_take_turns() {
     let site = Site::small(&[]);
     let (served, deadline) = (AtomicUsize::new(0), Instant::now() + time_limit());
@@ -88,6 +91,7 @@ fn clients_that_keep_asking_take_turns() {
 
 /// More clients than descriptors: none is dropped, and none gets a 500.
 #[test]
+#[cfg_attr(not(unix), ignore = "Unix only: it limits descriptors")]
 fn a_burst_beyond_the_descriptor_limit_is_served() {
     let site = Site::small(&[]);
     site.large_file().set_len(200_000).unwrap();

@@ -1,7 +1,6 @@
 //! Large responses, and what can happen in the middle of one.
 
-use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use testkit::valgrind;
@@ -9,6 +8,7 @@ use testkit::valgrind;
 use crate::site::{LARGE, Site, get};
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "Linux only: it reads /proc")]
 fn stalled_downloads_hold_little_memory_and_no_thread() {
     let mut site = Site::new();
     site.large_file();
@@ -30,6 +30,19 @@ fn stalled_downloads_hold_little_memory_and_no_thread() {
     site.stop();
 }
 
+#[cfg(unix)]
+fn stop_with_message(site: Site, part: &str) {
+    site.server.process.signal(libc::SIGTERM);
+    let message = site.server.process.wait().failure(0);
+    assert!(message.contains(part), "{message}");
+}
+
+/// The server can only be killed, perhaps before it has printed.
+#[cfg(windows)]
+fn stop_with_message(site: Site, _: &str) {
+    site.stop();
+}
+
 #[test]
 fn a_file_that_shrinks_ends_the_connection() {
     let site = Site::new();
@@ -42,9 +55,7 @@ fn a_file_that_shrinks_ends_the_connection() {
     assert!((body.len() as u64) < LARGE && body == vec![0; body.len()]);
     assert_eq!(site.get("/a.txt").text(), "a");
 
-    site.server.process.signal(libc::SIGTERM);
-    let message = site.server.process.wait().failure(0);
-    assert!(message.contains("\"./large\": it shrank"), "{message}");
+    stop_with_message(site, "\"./large\": it shrank");
 }
 
 #[test]
@@ -54,12 +65,11 @@ fn a_file_that_is_rewritten_does_not_arrive_as_if_whole() {
     file.set_modified(UNIX_EPOCH).unwrap();
     let mut client = site.send("GET /large HTTP/1.0\r\n\r\n");
     client.head();
-    file.write_all_at(b"new", LARGE - 3).unwrap();
+    (&file).seek(SeekFrom::End(-3)).unwrap();
+    (&file).write_all(b"new").unwrap();
     assert!(client.rest() < LARGE);
 
-    site.server.process.signal(libc::SIGTERM);
-    let message = site.server.process.wait().failure(0);
-    assert!(message.contains("rewritten"), "{message}");
+    stop_with_message(site, "rewritten");
 }
 
 #[test]
@@ -76,6 +86,7 @@ fn a_file_that_grows_is_sent_at_the_promised_length() {
 }
 
 #[test]
+#[cfg(target_os = "linux")] // It reads /proc.
 fn a_signal_ends_idle_connections_and_lets_a_download_finish() {
     let mut site = Site::new();
     // Enough to stall the server, with little left to send in the two seconds.
@@ -106,6 +117,7 @@ fn a_signal_ends_idle_connections_and_lets_a_download_finish() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "Unix only: it sends a signal")]
 fn a_stalled_download_gets_two_seconds_after_a_signal() {
     let site = Site::new();
     site.large_file();

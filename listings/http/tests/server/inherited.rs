@@ -32,6 +32,10 @@ fn a_full_standard_error_stops_neither_serving_nor_stopping() {
 }
 
 #[test]
+#[cfg_attr(
+    not(target_os = "linux"),
+    ignore = "Linux only: it writes to /dev/full"
+)]
 fn an_address_that_cannot_be_announced_is_a_failure() {
     let full = File::create("/dev/full").unwrap();
     let message = command(PROGRAM).arg(".").stdout(full).run().failure(1);

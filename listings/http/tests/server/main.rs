@@ -5,10 +5,15 @@ mod conditions;
 mod connections;
 mod crowds;
 mod downloads;
+#[cfg(unix)]
 mod inherited;
 mod paths;
 mod privacy;
 mod requests;
 mod site;
+#[cfg(unix)]
+mod special;
+#[cfg(windows)]
+mod windows;
 
 testkit::server_tests!(site::PROGRAM, env!("CARGO_MANIFEST_DIR"));

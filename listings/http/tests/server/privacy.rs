@@ -1,7 +1,5 @@
 //! Hidden names, and requests that were meant for another host.
 
-use std::os::unix::fs::symlink;
-
 use testkit::command;
 
 use crate::site::{PROGRAM, Site};
@@ -19,6 +17,7 @@ fn no_spelling_reaches_a_hidden_name() {
     ] {
         site.write(name, "text");
     }
+    #[cfg(unix)]
     for (link, destination) in [
         ("env", ".env"),
         ("chain", "env"),
@@ -27,7 +26,7 @@ fn no_spelling_reaches_a_hidden_name() {
         ("sub/up", ".."),
         (".link", "a.txt"),
     ] {
-        symlink(destination, site.path(link)).unwrap();
+        std::os::unix::fs::symlink(destination, site.path(link)).unwrap();
     }
     for target in [
         "/.env",
@@ -55,6 +54,7 @@ fn no_spelling_reaches_a_hidden_name() {
         assert_eq!(site.get(target).status, 404, "{target}");
     }
     assert_eq!(site.get("/.well-known/a").text(), "text");
+    #[cfg(unix)]
     assert_eq!(site.get("/sub/up/./a.txt").text(), "a");
     site.stop();
 }
