@@ -176,19 +176,34 @@ fn a_close_that_races_the_senders_loses_nothing_accepted() {
     }
 }
 
+/// This thread's number in `/proc`. Without `/proc`, any number but 0.
+fn thread_id() -> i32 {
+    #[cfg(target_os = "linux")]
+    // SAFETY: `gettid` takes no arguments.
+    return unsafe { libc::gettid() };
+    #[cfg(not(target_os = "linux"))]
+    return 1;
+}
+
+/// Only Linux can tell. Elsewhere, a thread that has started gets a moment to fall asleep.
+fn is_asleep(id: &AtomicI32) -> bool {
+    let id = id.load(SeqCst);
+    if cfg!(target_os = "linux") {
+        let stat = fs::read_to_string(format!("/proc/self/task/{id}/stat"));
+        return stat.is_ok_and(|stat| stat.contains(") S "));
+    }
+    thread::sleep(Duration::from_millis(10));
+    id != 0
+}
+
 fn close_releases_blocked_senders_while_the_loop_stands_still() {
     static THREAD_IDS: [AtomicI32; PRODUCERS] = [const { AtomicI32::new(0) }; PRODUCERS];
     let (fixture, sender) = Fixture::open(1, |_, _| {});
     sender.send((0, 0)).unwrap();
     let producers = spawn_producers(sender, |producer, sender| {
-        // SAFETY: `gettid` takes no arguments.
-        THREAD_IDS[producer].store(unsafe { libc::gettid() }, SeqCst);
+        THREAD_IDS[producer].store(thread_id(), SeqCst);
         sender.send((producer, 7))
     });
-    let is_asleep = |id: &AtomicI32| {
-        fs::read_to_string(format!("/proc/self/task/{}/stat", id.load(SeqCst)))
-            .is_ok_and(|stat| stat.contains(") S "))
-    };
     while !THREAD_IDS.iter().all(is_asleep) {
         assert!(
             !producers.iter().any(JoinHandle::is_finished),

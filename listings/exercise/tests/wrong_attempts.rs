@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::ffi::c_void;
-use std::fs::File;
 use std::ops::Range;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
@@ -11,7 +10,8 @@ use std::{env, mem, ptr};
 use exercises::solutions::map::{Emit, Work};
 use exercises::{checks, solutions};
 use libuv_sys2::{
-    uv_close, uv_handle_t, uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_walk,
+    uv_close, uv_fs_open, uv_fs_req_cleanup, uv_handle_t, uv_loop_t, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_walk,
 };
 
 testkit::scenarios!(
@@ -111,7 +111,9 @@ fn a_file_left_open() {
     // SAFETY: the attempt is the solution, and one more open file.
     fails_with("30", &["Leak: a descriptor is still open"], || unsafe {
         checks::tail::run(|event_loop, path, lines, done| {
-            mem::forget(File::open(path.to_str().unwrap()).unwrap());
+            let (mut request, flags) = (mem::zeroed(), libc::O_RDONLY);
+            assert!(uv_fs_open(event_loop, &mut request, path.as_ptr(), flags, 0, None) >= 0);
+            uv_fs_req_cleanup(&mut request);
             solutions::tail::tail(event_loop, path, lines, done);
         });
     });

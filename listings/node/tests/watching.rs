@@ -1,4 +1,5 @@
 //! Which of Node's two ways to watch a file needs the pool.
+#![cfg(unix)]
 
 use std::process::{Command, Stdio};
 

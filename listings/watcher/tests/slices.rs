@@ -1,4 +1,5 @@
 //! The numbers that the transcript of an interrupted `watcher_slices` cannot fix.
+#![cfg(unix)]
 
 use testkit::{Run, command};
 

@@ -1,4 +1,5 @@
 //! `work_checksum`, with named pipes to decide when each job may finish.
+#![cfg(unix)]
 
 use std::ffi::OsStr;
 use std::fs::{self, File, OpenOptions};
@@ -64,8 +65,14 @@ fn many_files_of_many_sizes_and_odd_names_all_come_back() {
     let folder = tempfile::tempdir().unwrap();
     let mut checksum = command(CHECKSUM);
     let mut expected = Vec::new();
+    // macOS refuses a name that is not UTF-8.
+    let odd = if cfg!(target_os = "linux") {
+        b"\xff "
+    } else {
+        b"' "
+    };
     for number in 0..50_usize {
-        let name = [b"\xff ", number.to_string().as_bytes()].concat();
+        let name = [odd, number.to_string().as_bytes()].concat();
         let name = OsStr::from_bytes(&name);
         let bytes: Vec<u8> = (0..number % 5 * 33_000)
             .map(|at| (at % 251) as u8)
@@ -120,6 +127,7 @@ fn a_name_cannot_forge_a_line() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "Linux only: it reads /proc")]
 fn a_full_non_blocking_output_is_waited_for() {
     let (mut reader, mut writer) = io::pipe().unwrap();
     // SAFETY: `F_SETFL` takes an integer.

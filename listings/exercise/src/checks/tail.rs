@@ -1,8 +1,7 @@
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int};
 use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
+use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::UNIX_EPOCH;
@@ -27,7 +26,7 @@ pub unsafe fn run(attempt: unsafe fn(*mut uv_loop_t, &CStr, usize, Done)) {
         let folder = temporary_folder();
         let path = folder.join("log");
         make(&path);
-        let path = CString::new(path.as_os_str().as_bytes()).unwrap();
+        let path = CString::new(path.as_os_str().as_encoded_bytes()).unwrap();
         let result = Rc::new(Cell::new(None));
         let sink = result.clone();
         // SAFETY: the loop is open, and is this thread's.
@@ -43,7 +42,8 @@ pub unsafe fn run(attempt: unsafe fn(*mut uv_loop_t, &CStr, usize, Done)) {
         let early = result.take();
         let blocked = early.is_some();
         event_loop.run();
-        fs::remove_dir_all(folder).unwrap();
+        // Windows may refuse while a file is open. That leak gets a report of its own.
+        let _ = fs::remove_dir_all(folder);
         let got = early.or(result.take());
         require!(
             got.is_some(),
@@ -97,10 +97,9 @@ pub unsafe fn run(attempt: unsafe fn(*mut uv_loop_t, &CStr, usize, Done)) {
     });
     check("does not load a large file", HUNG, |event_loop| {
         let make = |path: &Path| {
-            File::create(path)
-                .unwrap()
-                .write_all_at(b"\nend\n", 64 << 20)
-                .unwrap()
+            let mut file = File::create(path).unwrap();
+            file.seek(SeekFrom::Start(64 << 20)).unwrap();
+            file.write_all(b"\nend\n").unwrap();
         };
         largest_allocation();
         compare(event_loop, "a file of 64 MiB", &make, 1, Ok("end\n"));

@@ -3,13 +3,14 @@
 mod event_loop;
 mod memory;
 
-use std::env;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
-use std::thread;
 use std::time::Duration;
+use std::{env, mem, ptr, thread};
+
+use libuv_sys2::{uv_errno_t_UV_EBADF as UV_EBADF, uv_fs_fstat, uv_fs_req_cleanup};
 
 pub use event_loop::{Loop, soon};
 pub use memory::largest_allocation;
@@ -41,8 +42,8 @@ pub fn fail(why: impl Display) -> ! {
 
 /// Tells threads apart. `thread::current` would leave a block for valgrind to report.
 pub fn this_thread() -> usize {
-    // SAFETY: it takes no arguments, and cannot fail.
-    unsafe { libc::pthread_self() as usize }
+    thread_local!(static PLACE: u8 = const { 0 });
+    PLACE.with(|place| ptr::from_ref(place).addr())
 }
 
 /// Runs `wait`. If it hangs, the report includes the sentence `state`.
@@ -80,10 +81,16 @@ fn leak_of(if_hung: &'static str, body: &impl Fn(&Loop)) -> Option<String> {
     })
 }
 
+/// On Windows, this counts the files of `uv_fs_open`, but not sockets or Rust's own files.
 fn open_descriptors() -> usize {
-    // SAFETY: `F_GETFD` takes no pointers, and only fails for a closed descriptor.
-    let is_open = |&descriptor: &i32| unsafe { libc::fcntl(descriptor, libc::F_GETFD) } >= 0;
-    (0..256).filter(is_open).count()
+    // SAFETY: zero is valid for a request, and a synchronous one needs no loop.
+    let is_open = |&descriptor: &i32| unsafe {
+        let mut request = mem::zeroed();
+        let status = uv_fs_fstat(ptr::null_mut(), &mut request, descriptor, None);
+        uv_fs_req_cleanup(&mut request);
+        status != UV_EBADF
+    };
+    (3..256).filter(is_open).count()
 }
 
 fn with_time_limit(if_hung: &'static str, body: impl FnOnce()) {

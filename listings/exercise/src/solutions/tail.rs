@@ -5,8 +5,9 @@ use std::mem::zeroed;
 use std::ptr::null_mut;
 
 use libuv_sys2::{
-    uv_buf_init, uv_errno_t_UV_EOF as UV_EOF, uv_file, uv_fs_close, uv_fs_fstat, uv_fs_open,
-    uv_fs_read, uv_fs_req_cleanup, uv_fs_t, uv_loop_t, uv_queue_work, uv_work_t,
+    uv_buf_init, uv_errno_t_UV_EISDIR as UV_EISDIR, uv_errno_t_UV_EOF as UV_EOF, uv_file,
+    uv_fs_close, uv_fs_fstat, uv_fs_open, uv_fs_read, uv_fs_req_cleanup, uv_fs_t, uv_loop_t,
+    uv_queue_work, uv_work_t,
 };
 
 /// Takes the lines, or libuv's negative error code.
@@ -84,13 +85,17 @@ fn read_tail(path: &CStr, lines: usize) -> Result<Vec<u8>, c_int> {
 }
 
 fn read_backwards(file: uv_file, mut lines: usize) -> Result<Vec<u8>, c_int> {
-    let mut size = 0;
+    let (mut size, mut mode) = (0, 0);
     // SAFETY: `sync` lends a valid request.
     sync(|request| unsafe {
         let status = uv_fs_fstat(null_mut(), request, file, None);
-        size = (*request).statbuf.st_size;
+        (size, mode) = ((*request).statbuf.st_size, (*request).statbuf.st_mode);
         status
     })?;
+    // A directory's size can be 0, as on Windows, and then no read would report it.
+    if mode & libc::S_IFMT as u64 == libc::S_IFDIR as u64 {
+        return Err(UV_EISDIR);
+    }
     let mut blocks = Vec::new();
     let mut end = size;
     while end > 0 && lines > 0 {

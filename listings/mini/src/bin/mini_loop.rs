@@ -1,9 +1,10 @@
 //! A loop of our own, finished: epoll, timers, watchers, closing, waking and a pool.
+//!
+//! Linux only: it calls epoll.
 
 use std::io;
 use std::process::ExitCode;
 
-#[cfg(target_os = "linux")]
 pub mod mini {
     use std::collections::{BTreeMap, HashMap, VecDeque};
     use std::fs::File;
@@ -466,7 +467,6 @@ pub mod mini {
     }
 }
 
-#[cfg(target_os = "linux")]
 fn demo() -> io::Result<()> {
     use mini::Loop;
     use std::cell::Cell;
@@ -485,11 +485,6 @@ fn demo() -> io::Result<()> {
     )?;
     event_loop.run()
     // ANCHOR_END: demo
-}
-
-#[cfg(not(target_os = "linux"))]
-fn demo() -> io::Result<()> {
-    Err(io::Error::other("this program needs Linux, for epoll"))
 }
 
 fn main() -> ExitCode {

@@ -1,9 +1,10 @@
 //! A loop of our own, stage 1: waiting for descriptors with epoll.
+//!
+//! Linux only: it calls epoll.
 
 use std::io;
 use std::process::ExitCode;
 
-#[cfg(target_os = "linux")]
 pub mod mini {
     use std::collections::{HashMap, VecDeque};
     use std::io;
@@ -179,7 +180,6 @@ pub mod mini {
     // ANCHOR_END: wait
 }
 
-#[cfg(target_os = "linux")]
 fn demo() -> io::Result<()> {
     use mini::{Kind, Loop};
     use std::fs::File;
@@ -207,11 +207,6 @@ fn demo() -> io::Result<()> {
     event_loop.start(reader)?;
     event_loop.run()
     // ANCHOR_END: demo
-}
-
-#[cfg(not(target_os = "linux"))]
-fn demo() -> io::Result<()> {
-    Err(io::Error::other("this program needs Linux, for epoll"))
 }
 
 fn main() -> ExitCode {

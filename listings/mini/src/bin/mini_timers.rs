@@ -1,9 +1,10 @@
 //! A loop of our own, stage 2: timers, and the timeout of the poll.
+//!
+//! Linux only: it calls epoll.
 
 use std::io;
 use std::process::ExitCode;
 
-#[cfg(target_os = "linux")]
 pub mod mini {
     use std::collections::{BTreeMap, HashMap, VecDeque};
     use std::io;
@@ -245,7 +246,6 @@ pub mod mini {
     }
 }
 
-#[cfg(target_os = "linux")]
 fn demo() -> io::Result<()> {
     use mini::{Kind, Loop};
 
@@ -261,11 +261,6 @@ fn demo() -> io::Result<()> {
     }
     event_loop.run()
     // ANCHOR_END: demo
-}
-
-#[cfg(not(target_os = "linux"))]
-fn demo() -> io::Result<()> {
-    Err(io::Error::other("this program needs Linux, for epoll"))
 }
 
 fn main() -> ExitCode {

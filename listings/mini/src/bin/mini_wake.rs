@@ -1,9 +1,10 @@
 //! A loop of our own, stage 5: waking it from another thread.
+//!
+//! Linux only: it calls epoll.
 
 use std::io;
 use std::process::ExitCode;
 
-#[cfg(target_os = "linux")]
 pub mod mini {
     use std::collections::{BTreeMap, HashMap, VecDeque};
     use std::fs::File;
@@ -379,7 +380,6 @@ pub mod mini {
     }
 }
 
-#[cfg(target_os = "linux")]
 fn demo() -> io::Result<()> {
     use mini::Loop;
     use std::thread;
@@ -399,11 +399,6 @@ fn demo() -> io::Result<()> {
     println!("a wake-up after the loop has gone does nothing");
     // ANCHOR_END: demo
     Ok(())
-}
-
-#[cfg(not(target_os = "linux"))]
-fn demo() -> io::Result<()> {
-    Err(io::Error::other("this program needs Linux, for epoll"))
 }
 
 fn main() -> ExitCode {

@@ -5,7 +5,9 @@ use std::ffi::c_int;
 use std::mem::zeroed;
 
 // ANCHOR: import
-use libuv_sys2::{UV_FS_O_NOATIME, UV_FS_O_RDONLY, uv_errno_t_UV_EOF as UV_EOF, uv_ip4_addr};
+use libuv_sys2::{
+    UV_FS_O_NOATIME, UV_FS_O_RDONLY, sockaddr_in, uv_errno_t_UV_EOF as UV_EOF, uv_ip4_addr,
+};
 
 fn describe(bytes_read: c_int) -> &'static str {
     match bytes_read {
@@ -21,10 +23,10 @@ fn main() {
     println!("UV_FS_O_RDONLY is a {}", type_name_of_val(&UV_FS_O_RDONLY));
     println!("UV_FS_O_NOATIME is {UV_FS_O_NOATIME}");
 
-    // SAFETY: zero is a valid address. libc's type has the layout that libuv expects.
+    // SAFETY: zero is a valid address, and the text is a C string.
     let address = unsafe {
-        let mut address = zeroed::<libc::sockaddr_in>();
-        let status = uv_ip4_addr(c"127.0.0.1".as_ptr(), 8080, (&raw mut address).cast());
+        let mut address = zeroed::<sockaddr_in>();
+        let status = uv_ip4_addr(c"127.0.0.1".as_ptr(), 8080, &mut address);
         assert_eq!(status, 0);
         address
     };

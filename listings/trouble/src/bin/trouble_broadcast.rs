@@ -1,6 +1,9 @@
 //! Sends a broadcast to itself, before and after asking for leave to broadcast.
 //!
-//! Unix only: it uses the broadcast address that Linux gives the loopback network.
+//! Linux only: it uses the broadcast address that Linux gives the loopback network.
+
+#[cfg(not(target_os = "linux"))]
+compile_error!("this program needs Linux's loopback network");
 
 use std::ffi::{CStr, c_int};
 use std::mem::zeroed;

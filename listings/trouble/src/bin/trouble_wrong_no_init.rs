@@ -1,8 +1,6 @@
 //! WRONG ON PURPOSE: closes a handle whose init failed.
 
-use std::fs::File;
 use std::mem::zeroed;
-use std::os::fd::AsRawFd;
 
 use libuv_sys2::{
     uv_close, uv_loop_close, uv_loop_init, uv_loop_t, uv_poll_init, uv_poll_t, uv_run,
@@ -10,8 +8,6 @@ use libuv_sys2::{
 };
 
 fn main() {
-    let file = File::open("/dev/null").unwrap();
-
     // SAFETY: none for `uv_close`. The loop and the handle stay on the heap until the end.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
@@ -19,7 +15,7 @@ fn main() {
 
         // ANCHOR: fault
         let poll = Box::into_raw(Box::new(zeroed::<uv_poll_t>()));
-        let status = uv_poll_init(event_loop, poll, file.as_raw_fd());
+        let status = uv_poll_init(event_loop, poll, -1);
         println!("uv_poll_init: {status}");
         uv_close(poll.cast(), None);
         // ANCHOR_END: fault

@@ -2,6 +2,9 @@
 //!
 //! Unix only: the fault lies in the `O_NONBLOCK` flag of a shared descriptor.
 
+#[cfg(not(unix))]
+compile_error!("this fault needs Unix");
+
 use std::io::{self, IsTerminal};
 use std::mem::zeroed;
 

@@ -1,4 +1,6 @@
 //! Where a watcher's private fields are.
+//!
+//! Unix only: Windows gives a watcher other private fields.
 
 use std::mem::offset_of;
 

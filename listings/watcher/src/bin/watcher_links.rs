@@ -1,5 +1,7 @@
 //! Follows the loop's list of prepare handles, from outside and inside their callbacks.
 //! The list is private to libuv: read it to learn, and never write it.
+//!
+//! Unix only: Windows keeps its watchers on another kind of list.
 
 use std::mem::{offset_of, zeroed};
 

@@ -2,17 +2,15 @@
 
 use std::cell::Cell;
 use std::ffi::c_int;
-use std::io::Write;
 use std::mem::zeroed;
-use std::os::fd::AsRawFd;
-use std::os::unix::net::UnixStream;
+use std::net::UdpSocket;
 use std::process::ExitCode;
 
 use libuv_sys2::{
     uv_check_init, uv_check_start, uv_check_t, uv_close, uv_handle_t, uv_loop_close, uv_loop_init,
-    uv_loop_t, uv_poll_cb, uv_poll_event_UV_READABLE as UV_READABLE, uv_poll_init, uv_poll_start,
-    uv_poll_stop, uv_poll_t, uv_prepare_init, uv_prepare_start, uv_prepare_t, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_unref,
+    uv_loop_t, uv_os_sock_t, uv_poll_cb, uv_poll_event_UV_READABLE as UV_READABLE,
+    uv_poll_init_socket, uv_poll_start, uv_poll_stop, uv_poll_t, uv_prepare_init, uv_prepare_start,
+    uv_prepare_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_unref,
 };
 
 // ANCHOR: engine
@@ -88,6 +86,13 @@ unsafe extern "C" fn on_close<T>(handle: *mut uv_handle_t) {
     drop(unsafe { Box::from_raw(handle.cast::<T>()) });
 }
 
+fn raw(socket: &UdpSocket) -> uv_os_sock_t {
+    #[cfg(unix)]
+    return std::os::fd::AsRawFd::as_raw_fd(socket);
+    #[cfg(windows)]
+    return std::os::windows::io::AsRawSocket::as_raw_socket(socket);
+}
+
 fn main() -> ExitCode {
     let callback: uv_poll_cb = match std::env::args_os().nth(1) {
         None => Some(on_readable),
@@ -97,8 +102,11 @@ fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let (mut client, server) = UnixStream::pair().unwrap();
-    client.write_all(b"a request").unwrap();
+    let server = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    server.send_to(b"a request", address).unwrap();
+    // Waits until the request has arrived, and leaves it there.
+    server.peek_from(&mut [0; 16]).unwrap();
 
     // SAFETY: the loop, the handles and the engine stay on the heap until they are done
     // with, and `server` stays open until its handle is closed.
@@ -120,7 +128,7 @@ fn main() -> ExitCode {
         uv_unref(check.cast());
 
         let socket = Box::into_raw(Box::new(zeroed::<uv_poll_t>()));
-        assert_eq!(uv_poll_init(event_loop, socket, server.as_raw_fd()), 0);
+        assert_eq!(uv_poll_init_socket(event_loop, socket, raw(&server)), 0);
         assert_eq!(uv_poll_start(socket, UV_READABLE as c_int, callback), 0);
         uv_run(event_loop, UV_RUN_DEFAULT);
         // ANCHOR_END: start

@@ -65,7 +65,7 @@ pub fn new_loop() -> *mut Loop {
 }
 // ANCHOR_END: loop
 
-pub const EINVAL: c_int = -libc::EINVAL;
+pub const EINVAL: c_int = libuv_sys2::uv_errno_t_UV_EINVAL;
 
 // ANCHOR: head
 macro_rules! loop_watcher {

@@ -8,7 +8,6 @@ use std::ffi::{CStr, OsStr, c_int};
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::mem::zeroed;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -127,7 +126,7 @@ fn report(batch: &Batch, job: Job) {
         Err(error) => (format!("{:?}", job.path), error),
         Ok(hash) => {
             let mut line = format!("{hash:016x}  ").into_bytes();
-            push_line(&mut line, job.path.as_os_str().as_bytes());
+            push_line(&mut line, job.path.as_os_str());
             let Err(error) = output(&line) else { return };
             STOP.store(true, Ordering::Relaxed);
             ("standard output".into(), error)
@@ -140,11 +139,12 @@ fn report(batch: &Batch, job: Job) {
 }
 
 /// Adds a name as it is, unless it could break the line or pass for a quoted name.
-fn push_line(text: &mut Vec<u8>, name: &[u8]) {
-    if name.starts_with(b"\"") || String::from_utf8_lossy(name).contains(char::is_control) {
-        text.extend(format!("{:?}", OsStr::from_bytes(name)).bytes());
+fn push_line(text: &mut Vec<u8>, name: &OsStr) {
+    let shown = name.to_string_lossy();
+    if shown.starts_with('"') || shown.contains(char::is_control) {
+        text.extend(format!("{name:?}").bytes());
     } else {
-        text.extend(name);
+        text.extend(name.as_encoded_bytes());
     }
     text.push(b'\n');
 }
@@ -174,7 +174,13 @@ fn main() -> ExitCode {
     ExitCode::from(u8::from(batch.failed.get()))
 }
 
+#[cfg(windows)]
+fn output(line: &[u8]) -> io::Result<()> {
+    io::stdout().write_all(line)
+}
+
 /// Writes to standard output, and waits for room even if that is non-blocking.
+#[cfg(unix)]
 fn output(mut line: &[u8]) -> io::Result<()> {
     let mut room = libc::pollfd {
         fd: 1,

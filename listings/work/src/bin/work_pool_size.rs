@@ -1,4 +1,9 @@
 //! Counts the pool's threads before and after the first job. An argument sets the size.
+//!
+//! Linux only: it looks for the threads in `/proc`.
+
+#[cfg(not(target_os = "linux"))]
+compile_error!("this program needs Linux's /proc");
 
 use std::ffi::c_int;
 use std::mem::zeroed;

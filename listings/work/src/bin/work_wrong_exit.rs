@@ -1,4 +1,9 @@
 //! WRONG ON PURPOSE: leaves with two jobs in flight, one of them waiting for the file `gate`.
+//!
+//! Unix only: it shows a destructor that libuv leaves out on Windows.
+
+#[cfg(not(unix))]
+compile_error!("only on Unix does exit wait for the pool");
 
 use std::mem::zeroed;
 use std::{env, fs, process};
