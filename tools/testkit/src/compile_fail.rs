@@ -35,7 +35,7 @@ pub fn check(trybuild: fn()) {
     }
     // Unlike `eprintln!`, this shows when the test passes.
     let note = "compared error codes only: the wording is that of";
-    writeln!(io::stderr(), "{note} {RECORDED_WITH}x without rust-src").unwrap();
+    let _ = writeln!(io::stderr(), "{note} {RECORDED_WITH}x without rust-src");
 }
 
 fn is_the_recorded_compiler() -> bool {
