@@ -28,14 +28,18 @@ testkit::scenarios!(
     a_script_with_no_interpreter_line_runs_only_after_a_fork,
 );
 
+pub fn run_all() -> process::ExitCode {
+    main()
+}
+
 fn the_helpers_here_are_those_of_the_listings() {
     let text = |source: &'static str, start| {
         let rest = &source[source.find(start).unwrap()..];
         &rest[..rest.find("\n}\n").unwrap()]
     };
     for start in ["\nunsafe fn spawn(", "\nunsafe fn discard("] {
-        let listing = include_str!("../src/bin/process_capture.rs");
-        assert_eq!(text(include_str!("spawn.rs"), start), text(listing, start));
+        let listing = include_str!("../../src/bin/process_capture.rs");
+        assert_eq!(text(include_str!("linux.rs"), start), text(listing, start));
     }
 }
 
