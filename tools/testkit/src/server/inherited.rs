@@ -30,9 +30,10 @@ pub fn block_signals(command: &mut Command) -> &mut Command {
 pub fn full_pipe(flags: libc::c_int) -> (PipeReader, PipeWriter, usize) {
     let (reader, mut writer) = io::pipe().expect("a pipe");
     let descriptor = writer.as_raw_fd();
-    // SAFETY: this `fcntl` command takes no pointers.
     let set = |flags: libc::c_int| {
-        assert_eq!(unsafe { libc::fcntl(descriptor, libc::F_SETFL, flags) }, 0)
+        // SAFETY: this `fcntl` command takes no pointers.
+        let status = unsafe { libc::fcntl(descriptor, libc::F_SETFL, flags) };
+        assert_eq!(status, 0);
     };
     set(libc::O_NONBLOCK);
     let mut held = 0;
