@@ -24,7 +24,8 @@ fn main() -> Result<()> {
         let mut markdown = String::new();
         for program in book.programs_on(&page)? {
             let is_for_here = program.mark()?.is_none_or(|mark| mark.allows(&os));
-            if is_for_here && seen.insert(program.name.clone()) {
+            // A workspace of its own has dependencies that skeptic cannot link, and its own tests.
+            if is_for_here && program.project()?.is_none() && seen.insert(program.name.clone()) {
                 markdown += &wrapped(&page, &program)?;
             }
         }

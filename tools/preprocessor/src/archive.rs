@@ -88,7 +88,7 @@ fn compressed_files(zip: &[u8]) -> Result<HashMap<Version, Vec<u8>>> {
 }
 
 /// Paths from `root`, in order, with `/` between their parts.
-fn project_files(root: &Path) -> Result<Vec<String>> {
+pub fn project_files(root: &Path) -> Result<Vec<String>> {
     let mut files = Vec::new();
     if root.join(".git").exists() {
         files = tracked(root)?;

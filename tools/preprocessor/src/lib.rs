@@ -14,6 +14,7 @@ mod listing;
 mod markup;
 mod output;
 mod page;
+mod project;
 mod ring;
 mod search;
 mod stepper;
@@ -35,6 +36,7 @@ use library::mentions;
 use listing::Excerpt;
 pub use listing::{Program, without_anchors};
 use page::{Block, Kind};
+pub use project::Project;
 pub use search::write_search;
 
 /// A checkout of the book.
@@ -76,6 +78,13 @@ impl Book {
         listing::programs(&self.root)
     }
 
+    /// The listings that have a workspace of their own.
+    pub fn projects(&self) -> Result<Vec<Project>> {
+        let crates = listing::crates(&self.root)?;
+        let found = crates.iter().filter_map(|it| Project::at(it).transpose());
+        found.collect()
+    }
+
     /// The program called `name`. The error lists near matches.
     pub fn program(&self, name: &str) -> Result<Program> {
         listing::program(&self.root, name)
@@ -95,7 +104,7 @@ impl Book {
         stepper::standalone_page(&self.root, trace)
     }
 
-    /// The programs behind the Rust blocks of `page`, which skeptic must run.
+    /// The programs behind the Rust blocks of `page`, which a test must run.
     pub fn programs_on(&self, page: &Path) -> Result<Vec<Program>> {
         let text = read(&self.root.join(page))?;
         let blocks = page::blocks(page, &text)?;

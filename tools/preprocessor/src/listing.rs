@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use system::Mark;
 
 use crate::markup::{captioned, escape, fenced, unindexed};
-use crate::{Book, dependencies, library, read};
+use crate::{Book, Project, dependencies, library, read};
 
 /// One file in a listing crate's `src/bin/`.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +19,19 @@ pub struct Program {
 impl Program {
     pub fn path(&self) -> PathBuf {
         self.crate_dir.join(format!("src/bin/{}.rs", self.name))
+    }
+
+    /// The workspace that it is in, unless that is the root's.
+    pub fn project(&self) -> Result<Option<Project>> {
+        Project::at(&self.crate_dir)
+    }
+
+    /// The command that runs it, from the top of the book's source.
+    pub fn command(&self) -> Result<String> {
+        let manifest = self.project()?.map_or(String::new(), |project| {
+            format!(" --manifest-path listings/{}/Cargo.toml", project.name)
+        });
+        Ok(format!("cargo run{manifest} --bin {}", self.name))
     }
 
     /// The systems that it is limited to, if any.
@@ -92,14 +105,19 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// What the caption says of a file, and which test covers it.
 enum Role {
-    Program { name: String, wrong: bool },
+    Program {
+        name: String,
+        wrong: bool,
+    },
     Library,
+    /// A file, other than a program, of the project with this name.
+    InProject(String),
     CompileFail,
     NotRust,
 }
 
 pub struct Excerpt {
-    /// The program that skeptic runs for this block.
+    /// The program that is run for this block.
     pub program: Option<Program>,
     role: Role,
     language: String,
@@ -134,9 +152,8 @@ impl Excerpt {
             "`{info}` is not the fence for {path}: Rust takes `rust`, or `rust,via=PROGRAM` for a library"
         );
         let crate_dir = root.join("listings").join(parts[0]);
-        let (role, program) = match (&parts[1..], via) {
-            _ if language != "rust" => (Role::NotRust, None),
-            (["src", "bin", file], None) => {
+        let (role, program) = match (&parts[1..], via, Project::at(&crate_dir)?) {
+            (["src", "bin", file], None, _) if language == "rust" => {
                 let name = file.trim_end_matches(".rs").to_owned();
                 let role = Role::Program {
                     name: name.clone(),
@@ -144,12 +161,17 @@ impl Excerpt {
                 };
                 (role, Some(Program { name, crate_dir }))
             }
-            (["src", first, ..], Some(via)) if *first != "bin" => {
+            (file, None, Some(project)) => {
+                project.ensure_tested(&file.join("/"))?;
+                (Role::InProject(project.name), None)
+            }
+            _ if language != "rust" => (Role::NotRust, None),
+            (["src", first, ..], Some(via), _) if *first != "bin" => {
                 let program = program(root, via)?;
                 library::ensure_linked(root, &program, &crate_dir)?;
                 (Role::Library, Some(program))
             }
-            (["tests", "compile-fail", _], None) => {
+            (["tests", "compile-fail", _], None, _) => {
                 read(&crate_dir.join("tests/compile_fail.rs"))
                     .context("no test compiles this file")?;
                 read(&absolute.with_extension("stderr"))
@@ -191,14 +213,17 @@ impl Excerpt {
         let mut caption = format!("{mark}<span class=\"file\">{}</span>", escape(&self.file));
         let mut body = fenced(&self.language, &self.code);
 
-        if let Role::Program { name, .. } = &self.role {
+        if let Role::InProject(name) = &self.role {
+            caption += &format!(" <span class=\"run\">cargo xtask new {name} ../{name}</span>");
+        }
+        if let (Role::Program { name, .. }, Some(program)) = (&self.role, &self.program) {
             attributes += &format!(" data-program=\"{name}\"");
             if let Some(Mark { system, reason }) = Mark::of(&self.whole) {
                 let reason = escape(&reason.replace('`', "")).into_owned();
                 caption +=
                     &format!(" <span class=\"system\"><b>{system} only</b>: {reason}</span>");
             }
-            caption += &format!(" <span class=\"run\">cargo run --bin {name}</span>");
+            caption += &format!(" <span class=\"run\">{}</span>", program.command()?);
             let same_file = |other: &&Excerpt| other.file == self.file;
             let shown_whole = page
                 .iter()
@@ -218,8 +243,6 @@ impl Excerpt {
                     unindexed(&self.whole)?
                 );
             }
-        }
-        if let (Role::Program { .. }, Some(program)) = (&self.role, &self.program) {
             attributes += &dependencies::attributes(book, &program.crate_dir, &self.whole)?;
         }
         Ok(captioned(&attributes, &caption, &body))

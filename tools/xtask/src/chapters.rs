@@ -3,14 +3,35 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
+use preprocessor::{Book, Project};
 
-use crate::shell::workspace;
+use crate::shell::{root, workspace};
 
-/// The packages under listings/, or only those of `topic`: a chapter's folder, or a crate's.
+/// The packages of [`listings`], for a pass that covers only the root workspace.
 pub fn listing_packages(topic: Option<&str>) -> Result<Vec<String>> {
+    let (packages, _) = listings(topic)?;
+    ensure!(
+        !packages.is_empty(),
+        "`{}` has a workspace of its own, which this pass does not cover",
+        topic.unwrap_or_default()
+    );
+    Ok(packages)
+}
+
+/// What is under listings/: the root workspace's packages, and the other workspaces.
+/// `topic`, a chapter's folder or a crate's, selects only its own.
+pub fn listings(topic: Option<&str>) -> Result<(Vec<String>, Vec<Project>)> {
     let workspace = workspace()?;
     let listings = workspace.workspace_root.join("listings");
     let mut chapters = BTreeSet::new();
+    let mut is_selected = |chapter: &str, folder: &str| {
+        chapters.insert(chapter.to_owned());
+        // A shell completes a folder's name with a slash.
+        let topic = topic.map(|topic| topic.trim_end_matches(std::path::is_separator));
+        topic.is_none_or(|topic| topic == chapter || topic == folder)
+    };
+    let mut projects = Book::new(root()).projects()?;
+    projects.retain(|project| is_selected(project.chapter(), &project.name));
     let mut packages = Vec::new();
     for package in &workspace.packages {
         let inside = package.manifest_path.strip_prefix(&listings);
@@ -18,26 +39,22 @@ pub fn listing_packages(topic: Option<&str>) -> Result<Vec<String>> {
             continue;
         };
         let chapter = package.metadata["chapter"].as_str().unwrap_or(folder);
-        chapters.insert(chapter);
-        // A shell completes a folder's name with a slash.
-        let topic = topic.map(|topic| topic.trim_end_matches(std::path::is_separator));
-        if topic.is_none_or(|topic| topic == chapter || topic == folder) {
+        if is_selected(chapter, folder) {
             packages.push(package.name.to_string());
         }
     }
     ensure!(
-        !packages.is_empty(),
+        !packages.is_empty() || !projects.is_empty(),
         "no chapter with listings is named `{}`. The names are {}",
         topic.unwrap_or_default(),
         Vec::from_iter(chapters).join(", ")
     );
-    Ok(packages)
+    Ok((packages, projects))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::shell::root;
 
     #[test]
     fn a_chapter_or_a_crate_selects_its_packages() {

@@ -50,7 +50,7 @@ enum Task {
     Exercise(exercise::Options),
     /// Make a stand-alone Cargo project from a listing
     New {
-        /// A listing's name, such as `tcp_echo_server`
+        /// A listing's name, such as `tcp_echo_server`, or a whole project's, such as `tls`
         program: String,
         /// A folder that is empty or does not exist
         dir: PathBuf,

@@ -6,13 +6,30 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use preprocessor::{Book, dependency_lines, without_anchors};
+use preprocessor::{Book, Project, dependency_lines, without_anchors};
+use toml::{Table, Value};
 
 use crate::shell::{files_under, root};
 
+/// In the manifest of a workspace of its own, this line starts what a copy leaves out.
+const BOOK_ONLY: &str = "# For the book only.";
+
 pub fn create(name: &str, folder: &Path) -> Result<()> {
     let book = Book::new(root());
-    let program = book.program(name)?;
+    let mut copy = NewProject {
+        book: &book,
+        files: BTreeMap::from([
+            (".gitignore".into(), "/target/\n".into()),
+            (
+                "LICENSE".into(),
+                fs::read_to_string(root().join("LICENSE"))?,
+            ),
+        ]),
+    };
+    let advice = match book.projects()?.iter().find(|project| project.name == name) {
+        Some(project) => copy.add_project(project).map(|()| "")?,
+        None => copy.add_program(name).map(|()| " Use `cargo run` there.")?,
+    };
     match fs::read_dir(folder) {
         Ok(mut entries) => ensure!(
             entries.next().is_none(),
@@ -23,45 +40,66 @@ pub fn create(name: &str, folder: &Path) -> Result<()> {
         Err(error) => bail!("cannot use {}: {error}", folder.display()),
     }
 
-    let mut project = Project {
-        book: &book,
-        files: BTreeMap::new(),
-    };
-    let source = program.source()?;
-    let manifest = project.manifest(name, &program.crate_dir, &source, "")?;
-    // The empty table keeps the project out of any workspace that it is made inside.
-    let manifest = manifest + "\n[workspace]\n";
-    project.files.insert("Cargo.toml".into(), manifest);
-    project.files.insert("src/main.rs".into(), source);
-    project
-        .files
-        .insert(".gitignore".into(), "/target/\n".into());
-    // The lock file gives the versions that were tested. Cargo drops the rest from it.
-    for file in ["Cargo.lock", "LICENSE"] {
-        project
-            .files
-            .insert(file.into(), fs::read_to_string(root().join(file))?);
-    }
-
-    for (file, text) in project.files {
+    for (file, text) in copy.files {
         let path = folder.join(file);
         fs::create_dir_all(path.parent().unwrap_or(folder))
             .and_then(|()| fs::write(&path, text))
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     println!(
-        "Made a project from {name} in {}. Use `cargo run` there.",
+        "Made a project from {name} in {}.{advice}",
         folder.display()
     );
     Ok(())
 }
 
-struct Project<'a> {
+struct NewProject<'a> {
     book: &'a Book,
     files: BTreeMap<PathBuf, String>,
 }
 
-impl Project<'_> {
+impl NewProject<'_> {
+    fn add_program(&mut self, name: &str) -> Result<()> {
+        let program = self.book.program(name)?;
+        let source = program.source()?;
+        let manifest = self.manifest(name, &program.crate_dir, &source, "")?;
+        // The empty table keeps the project out of any workspace that it is made inside.
+        let manifest = manifest + "\n[workspace]\n";
+        self.files.insert("Cargo.toml".into(), manifest);
+        self.files.insert("src/main.rs".into(), source);
+        // The lock file gives the versions that were tested. Cargo drops the rest from it.
+        let workspace = program.project()?.map_or(root().into(), |it| it.folder);
+        let lock = fs::read_to_string(workspace.join("Cargo.lock"))?;
+        self.files.insert("Cargo.lock".into(), lock);
+        Ok(())
+    }
+
+    /// A whole workspace without its tests, and the book's libraries that its manifest names.
+    fn add_project(&mut self, project: &Project) -> Result<()> {
+        for file in project.files()? {
+            if !file.starts_with("tests/") {
+                let text = fs::read_to_string(project.folder.join(&file))
+                    .with_context(|| format!("cannot read {file}"))?;
+                self.files
+                    .insert(file.into(), without_anchors(text.lines()));
+            }
+        }
+        let text = fs::read_to_string(project.manifest())?;
+        let kept = without_anchors(text.lines().take_while(|line| *line != BOOK_ONLY));
+        let mut manifest = kept.trim_end().to_owned() + "\n";
+        let table: Table = manifest.parse()?;
+        let dependencies = table.get("dependencies").and_then(Value::as_table);
+        for (name, entry) in dependencies.into_iter().flatten() {
+            let path = entry.get("path").and_then(Value::as_str);
+            if let Some(path) = path.filter(|path| path.starts_with("../")) {
+                self.copy_library(name, &project.folder.join(path).canonicalize()?)?;
+                manifest = manifest.replace(&format!("\"{path}\""), &format!("\"{name}\""));
+            }
+        }
+        self.files.insert("Cargo.toml".into(), manifest);
+        Ok(())
+    }
+
     /// The manifest for `source`, which comes from the package in `folder`. The libraries that it
     /// uses are copied too. `to_root` leads from the manifest to the project's top folder.
     fn manifest(

@@ -3,20 +3,31 @@
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use preprocessor::Project;
 
-use crate::chapters::listing_packages;
+use crate::chapters::listings;
 use crate::mdbook;
 use crate::prerequisites::{BUILD, LISTINGS, SITE, ensure_installed};
-use crate::shell::{cargo, command, root, run};
+use crate::shell::{cargo, command, root, run, workspace};
 
 pub fn test(topic: Option<&str>) -> Result<()> {
     ensure!(cfg!(target_os = "linux"), "these passes need Linux, for valgrind and strace: run `cargo test` instead");
-    let packages = listing_packages(topic)?;
+    let (packages, projects) = listings(topic)?;
     ensure_installed(if topic.is_some() {
         &[BUILD, LISTINGS]
     } else {
         &[BUILD, LISTINGS, SITE]
     })?;
+    for project in &projects {
+        announce(&format!("{}, debug build", project.name));
+        run(cargo_test_in(project)?.args(["--", "--include-ignored"]))?;
+        announce(&format!("{}, under valgrind", project.name));
+        run(cargo_test_in(project)?.env("LISTINGS_VALGRIND", "1"))?;
+    }
+    if packages.is_empty() {
+        return Ok(());
+    }
+
     if topic.is_some() {
         announce("debug build");
         run(cargo_test(&packages).args(["--", "--include-ignored"]))?;
@@ -49,8 +60,18 @@ pub fn test(topic: Option<&str>) -> Result<()> {
 
 pub fn refresh(topic: Option<&str>) -> Result<()> {
     ensure!(cfg!(target_os = "linux"), "the book's output is recorded on Linux");
-    let packages = listing_packages(topic)?;
+    let (packages, projects) = listings(topic)?;
     ensure_installed(&[BUILD, LISTINGS])?;
+    for project in &projects {
+        announce(&format!("recording {}", project.name));
+        run(cargo_test_in(project)?
+            .env("LISTINGS_REFRESH", "1")
+            .args(["--", "--include-ignored"]))?;
+    }
+    if packages.is_empty() {
+        return Ok(());
+    }
+
     for profile in ["dev", "release"] {
         announce(&format!("recording, {profile} profile"));
         run(cargo_test(&packages)
@@ -72,6 +93,16 @@ fn cargo_test(packages: &[String]) -> Command {
     }
     command.args(packages.iter().flat_map(|package| ["--package", package]));
     command
+}
+
+/// Builds in the root's target folder, to reuse what is there.
+fn cargo_test_in(project: &Project) -> Result<Command> {
+    let mut command = cargo();
+    command
+        .args(["test", "--no-fail-fast", "--test", "*"])
+        .current_dir(&project.folder)
+        .env("CARGO_TARGET_DIR", workspace()?.target_directory);
+    Ok(command)
 }
 
 pub fn announce(pass: &str) {

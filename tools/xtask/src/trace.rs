@@ -39,6 +39,11 @@ pub fn trace(options: &Options) -> Result<()> {
         (program.clone(), LENDER.to_owned())
     } else {
         let listing = book.program(&program.to_string_lossy())?;
+        ensure!(
+            listing.project()?.is_none(),
+            "cannot trace {}, which is in a workspace of its own",
+            listing.name
+        );
         (listing.path(), listing.name)
     };
     if let Some(html) = &options.html {

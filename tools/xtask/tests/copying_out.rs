@@ -87,6 +87,11 @@ fn a_refusal_names_the_cause_and_changes_nothing() {
 fn every_listing_builds_alone_with_no_warning() {
     let outside = tempfile::tempdir().unwrap();
     let book = Book::new(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
+    for project in book.projects().unwrap() {
+        let mut fetch = Command::new(env!("CARGO"));
+        fetch.args(["fetch", "--quiet"]).current_dir(project.folder);
+        assert!(fetch.status().unwrap().success());
+    }
     for program in book.programs().unwrap() {
         let name = &program.name;
         assert!(
