@@ -15,6 +15,7 @@ use libuv_sys2::{
 };
 
 use crate::error::check;
+use crate::guest::{self, Guest};
 use crate::handle::close_if_open;
 use crate::os;
 
@@ -23,7 +24,7 @@ use crate::os;
 ///
 /// Dropping it closes every handle that is still open, and drops every
 /// callback without calling it. It waits for jobs that are running, and cancels the rest.
-pub struct Loop(NonNull<Inner>);
+pub struct Loop(pub(crate) NonNull<Inner>);
 
 /// `raw` comes first, so a `*mut uv_loop_t` is also a pointer to this.
 #[repr(C)]
@@ -31,12 +32,14 @@ pub(crate) struct Inner {
     raw: UnsafeCell<MaybeUninit<uv_loop_t>>,
     running: Cell<bool>,
     /// The first panic of this run.
-    panic: Cell<Option<Box<dyn Any + Send>>>,
-    dropping: Cell<bool>,
+    pub panic: Cell<Option<Box<dyn Any + Send>>>,
+    pub dropping: Cell<bool>,
     /// The jobs that have not reported back.
     pub jobs: RefCell<BTreeSet<*mut uv_work_t>>,
     /// Lent to each read in turn.
     pub read_buffer: Cell<Vec<u8>>,
+    /// Set if a host owns the loop, which leaves `raw` unused.
+    pub guest: Option<Box<Guest>>,
 }
 // ANCHOR_END: types
 
@@ -49,14 +52,8 @@ impl Loop {
         if cfg!(unix) && !PIPE_IS_MADE.load(Ordering::Relaxed) {
             drop((io::pipe()?, io::pipe()?));
         }
-        let inner = Box::into_raw(Box::new(Inner {
-            raw: UnsafeCell::new(MaybeUninit::zeroed()),
-            running: Cell::new(false),
-            panic: Cell::new(None),
-            dropping: Cell::new(false),
-            jobs: RefCell::default(),
-            read_buffer: Cell::default(),
-        }));
+        os::prepare_for_exit();
+        let inner = Box::into_raw(Inner::new(None));
         // SAFETY: the loop is at its final address. A failed init keeps no pointer to it.
         unsafe {
             check(uv_loop_init(inner.cast())).inspect_err(|_| drop(Box::from_raw(inner)))?;
@@ -69,11 +66,15 @@ impl Loop {
     /// Runs callbacks until nothing is left to wait for, or until [`stop`](Self::stop).
     ///
     /// # Errors
-    /// If this loop is already running, which means that the caller is one of its callbacks.
+    /// If this loop is already running, which means that the caller is one of its callbacks,
+    /// or if it is a [guest](Self::guest).
     ///
     /// # Panics
     /// With the first panic of a callback or a job, once that iteration has finished.
     pub fn run(&self) -> io::Result<()> {
+        if self.inner().guest.is_some() {
+            return Err(io::Error::other("only the host may run its loop"));
+        }
         if self.inner().running.replace(true) {
             return Err(io::Error::other("the loop is already running"));
         }
@@ -95,7 +96,10 @@ impl Loop {
 
     #[inline]
     pub(crate) fn raw(&self) -> *mut uv_loop_t {
-        self.0.as_ptr().cast()
+        match &self.inner().guest {
+            None => self.0.as_ptr().cast(),
+            Some(guest) => guest.host,
+        }
     }
 
     #[inline]
@@ -115,9 +119,15 @@ impl Loop {
     /// `raw` is the loop that is making the current callback.
     #[inline]
     pub(crate) unsafe fn enter(raw: *mut uv_loop_t, body: impl FnOnce(&Loop)) {
-        // SAFETY: `run` or `drop` is further up the stack, and keeps the loop alive.
-        let this = ManuallyDrop::new(Self(unsafe { NonNull::new_unchecked(raw.cast()) }));
+        let guest = guest::enter(raw);
+        // SAFETY: any other loop is ours. `run` or `drop` is up the stack, and keeps it alive.
+        let inner = guest.unwrap_or(unsafe { NonNull::new_unchecked(raw.cast()) });
+        let this = ManuallyDrop::new(Self(inner));
         this.guard(|| body(&this));
+        if guest.is_some() {
+            // SAFETY: `guest::enter` returned this, and the callback is over.
+            unsafe { guest::leave(inner) };
+        }
     }
 
     #[inline]
@@ -130,6 +140,18 @@ impl Loop {
 }
 
 impl Inner {
+    pub fn new(guest: Option<Box<Guest>>) -> Box<Self> {
+        Box::new(Self {
+            raw: UnsafeCell::new(MaybeUninit::zeroed()),
+            running: Cell::new(false),
+            panic: Cell::new(None),
+            dropping: Cell::new(false),
+            jobs: RefCell::default(),
+            read_buffer: Cell::default(),
+            guest,
+        })
+    }
+
     // ANCHOR: keep_panic
     #[cold]
     fn keep_panic(&self, payload: Box<dyn Any + Send>) {
@@ -155,6 +177,9 @@ impl Drop for Loop {
         if self.inner().running.get() || os::pool_is_gone() {
             return; // `exit` is dropping thread-locals, and we cannot wait.
         }
+        if let Some(guest) = &self.inner().guest {
+            return self.close_guest(guest);
+        }
         self.inner().dropping.set(true);
         self.cancel_jobs();
         // SAFETY: the loop is not running. From here on no callback is given
@@ -176,7 +201,7 @@ impl Drop for Loop {
 // ANCHOR_END: drop
 
 /// Drops a panic's payload, whose own destructor may panic with another.
-fn discard(mut payload: Option<Box<dyn Any + Send>>) {
+pub(crate) fn discard(mut payload: Option<Box<dyn Any + Send>>) {
     while payload.is_some() {
         payload = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))).err();
     }

@@ -12,7 +12,7 @@ use libuv_sys2::{
 };
 
 use crate::error::{check, closed};
-use crate::{Loop, signal};
+use crate::{Loop, guest, signal};
 
 // ANCHOR: types
 /// The Rust side of a handle.
@@ -56,6 +56,7 @@ impl<Raw, S: State> Handle<Raw, S> {
         let libuvs_share = Rc::into_raw(Rc::clone(&block)).cast_mut();
         // SAFETY: every handle starts with `data`. `close_if_open` reads it back.
         unsafe { (*libuvs_share.cast::<uv_handle_t>()).data = Self::on_close as *mut c_void };
+        guest::handle_opened(event_loop, libuvs_share.cast());
         Ok(Self(block))
     }
 
@@ -63,7 +64,12 @@ impl<Raw, S: State> Handle<Raw, S> {
         // SAFETY: this is the share that `new` gave to libuv, which is done with it.
         unsafe {
             let block = Rc::from_raw(handle.cast::<Block<Raw, S>>());
-            Loop::enter((*handle).loop_, move |_| block.state.release());
+            Loop::enter((*handle).loop_, move |event_loop| {
+                if let Some(guest) = &event_loop.inner().guest {
+                    guest.handle_closed(handle);
+                }
+                block.state.release();
+            });
         }
     }
     // ANCHOR_END: new

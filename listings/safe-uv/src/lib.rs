@@ -33,6 +33,19 @@
 //! This is tested, on Linux and under Wine, and not proven. As anywhere in Rust, a
 //! destructor that panics while another panic is unwinding aborts the process.
 //!
+//! # On a host's loop
+//!
+//! [`Loop::guest`] borrows a loop that another program owns. The contract changes in these ways:
+//!
+//! - A guest never runs, stops, walks or closes that loop, and leaves its `data` alone.
+//! - A panic goes to the guest's `on_panic`, and never into the host.
+//! - Dropping a guest closes its own handles without waiting. `on_gone` follows the last.
+//! - Signals and exit are the host's. A guest cannot make a [`Signal`], and an exit
+//!   waits for its jobs, as libuv's does. So a job must not call `process::exit`.
+//!
+//! The process must have one libuv. If the host brings its own, patch `libuv-sys2` with
+//! the crate in this one's `host` folder, which reads the host's `uv.h` and links nothing.
+//!
 //! # Keeping a handle open
 //!
 //! A handle lasts as long as you keep it. To let one look after itself, put it
@@ -49,6 +62,7 @@ mod channel;
 mod early;
 mod error;
 mod event_loop;
+mod guest;
 mod handle;
 mod listener;
 #[cfg_attr(unix, path = "unix/mod.rs")]

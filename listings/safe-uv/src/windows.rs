@@ -18,6 +18,8 @@ pub(crate) fn pool_is_gone() -> bool {
     RtlDllShutdownInProgress() != 0
 }
 
+pub(crate) fn prepare_for_exit() {}
+
 pub(crate) fn unless_exiting(call: impl FnOnce() -> c_int) -> c_int {
     call()
 }

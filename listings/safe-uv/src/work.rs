@@ -49,7 +49,7 @@ impl Loop {
 
     /// Takes the jobs that have not started off the pool's queue. Each still gets `on_loop`.
     pub(crate) fn cancel_jobs(&self) {
-        for job in self.inner().jobs.take() {
+        for &job in self.inner().jobs.borrow().iter() {
             // SAFETY: a request is in the set only until `on_loop` frees it.
             if os::unless_exiting(|| unsafe { uv_cancel(job.cast()) }) == 0 {
                 os::job_ended();

@@ -22,11 +22,15 @@ thread_local! {
     static IS_EXITING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Makes a call that uses libuv's locks. If another thread is ending the process, waits for that.
-pub(crate) fn unless_exiting(call: impl FnOnce() -> c_int) -> c_int {
+/// Called for each loop of our own. A guest leaves the end of the process to its host.
+pub(crate) fn prepare_for_exit() {
     static HOOK: Once = Once::new();
     // SAFETY: `on_exit` may run on any thread, and needs nothing that exit destroys.
     HOOK.call_once(|| _ = unsafe { libc::atexit(on_exit) });
+}
+
+/// Makes a call that uses libuv's locks. If another thread is ending the process, waits for that.
+pub(crate) fn unless_exiting(call: impl FnOnce() -> c_int) -> c_int {
     let _pass = (!IS_EXITING.get()).then(|| GATE.read());
     call()
 }

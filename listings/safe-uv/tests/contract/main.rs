@@ -3,6 +3,7 @@
 mod callbacks;
 mod dropping;
 mod exiting;
+mod guests;
 mod panics;
 #[cfg(unix)]
 mod signals;
@@ -43,6 +44,12 @@ testkit::scenarios![
     exiting::waits_for_no_job,
     exiting::with_a_thread_local_loop_and_a_job_ends,
     exiting::is_not_aborted_by_loops_on_other_threads,
+    guests::leave_the_hosts_loop_and_handles_alone,
+    guests::go_only_after_their_last_job,
+    guests::may_be_dropped_by_their_own_callback,
+    guests::hand_panics_to_on_panic,
+    guests::come_one_to_a_loop_and_beside_ordinary_loops,
+    guests::serve_tcp_and_cancel_its_requests,
     panics::in_a_callback_come_out_of_run,
     panics::in_a_job_come_out_of_run,
     panics::in_a_destructor_come_out_of_run_or_drop,
