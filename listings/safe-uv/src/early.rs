@@ -5,21 +5,22 @@
 use std::cell::{Cell, RefCell};
 use std::io;
 
-use crate::{Loop, TcpStream};
+use crate::kind::Kind;
+use crate::{Loop, Stream};
 
 /// The most that libuv queues at once.
 const LONGEST_WRITE: usize = 0x7fff_f000;
 
-pub(crate) type Write = (Vec<u8>, Box<dyn FnOnce(&Loop, &TcpStream, io::Result<()>)>);
+pub(crate) type Write<K> = (Vec<u8>, Box<dyn FnOnce(&Loop, &Stream<K>, io::Result<()>)>);
 
 #[derive(Default)]
-pub(crate) struct Early {
+pub(crate) struct Early<K: Kind> {
     pub connecting: Cell<bool>,
     pub reading: Cell<bool>,
-    pub writes: RefCell<Vec<Write>>,
+    pub writes: RefCell<Vec<Write<K>>>,
 }
 
-impl Early {
+impl<K: Kind> Early<K> {
     /// Whether a call has to wait here.
     #[inline]
     pub fn holds_back(&self) -> bool {
@@ -27,7 +28,7 @@ impl Early {
     }
 
     /// Refuses what libuv would, so that a write that is kept cannot be refused later.
-    pub fn keep(&self, write: Write) -> io::Result<()> {
+    pub fn keep(&self, write: Write<K>) -> io::Result<()> {
         if write.0.len() > LONGEST_WRITE {
             return Err(io::ErrorKind::InvalidInput.into());
         }

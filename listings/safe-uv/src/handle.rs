@@ -6,13 +6,15 @@ use std::io;
 use std::mem::{self, ManuallyDrop, MaybeUninit};
 use std::rc::Rc;
 
-use libuv_sys2::{
+#[cfg(unix)]
+use libuv_sys2::uv_handle_type_UV_TTY as UV_TTY;
+use libuv_sys2::{uv_handle_type_UV_PROCESS as UV_PROCESS,
     uv_close, uv_close_cb, uv_handle_t, uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_is_closing,
     uv_loop_t, uv_ref, uv_unref,
 };
 
 use crate::error::{check, closed};
-use crate::{Loop, guest, signal};
+use crate::{Loop, child, guest, signal};
 
 // ANCHOR: types
 /// The Rust side of a handle.
@@ -155,14 +157,15 @@ pub(crate) unsafe extern "C" fn close_if_open(handle: *mut uv_handle_t, _: *mut 
     // SAFETY: `data` is the close callback for this handle's own type.
     unsafe {
         if uv_is_closing(handle) == 0 {
-            // Stopping gives the signal its earlier action.
-            if (*handle).type_ == UV_SIGNAL && !signal::stop_for_close(handle.cast()) {
-                return;
+            let on_close = mem::transmute::<*mut c_void, uv_close_cb>((*handle).data);
+            // These three have changed something outside the loop, and put it back first.
+            match (*handle).type_ {
+                UV_SIGNAL if !signal::stop_for_close(handle.cast()) => {}
+                UV_PROCESS => child::close(handle.cast(), on_close),
+                #[cfg(unix)]
+                UV_TTY => crate::tty::close(handle.cast(), on_close),
+                _ => uv_close(handle, on_close),
             }
-            uv_close(
-                handle,
-                mem::transmute::<*mut c_void, uv_close_cb>((*handle).data),
-            );
         }
     }
 }
@@ -170,8 +173,8 @@ pub(crate) unsafe extern "C" fn close_if_open(handle: *mut uv_handle_t, _: *mut 
 
 /// The methods that every public handle type has. Its field 0 is a `Handle`.
 macro_rules! common_methods {
-    ($name:ident) => {
-        impl $name {
+    ($name:ident $(<$kind:ident: $bound:ident>)?) => {
+        impl$(<$kind: $bound>)? $name$(<$kind>)? {
             /// Closes the handle now, as dropping it would. It delivers no more
             /// events, and whatever would start it again returns an error.
             #[inline]
@@ -192,7 +195,7 @@ macro_rules! common_methods {
             }
         }
 
-        impl std::fmt::Debug for $name {
+        impl$(<$kind: $bound>)? std::fmt::Debug for $name$(<$kind>)? {
             fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
                 f.debug_struct(stringify!($name))
                     .field("closed", &self.is_closed())

@@ -24,6 +24,9 @@
 //!   the loop can still be run or dropped.
 //! - Writes own their bytes, and [`TcpStream::queued_bytes`] shows backpressure.
 //! - A reader gets every byte before it gets the end of the stream.
+//! - A dropped [`Child`] leaves no zombie and delays nothing. A failed spawn leaves nothing.
+//! - A terminal leaves raw mode when its handle closes, and when the process exits.
+//! - [`Stdin`] and [`Stdout`] work on anything, change no flags, and never hold up the loop.
 //! - An error has the same `kind` on every system, but a `raw_os_error` only on Unix.
 //! - A [`Timer`] does not fire before its delay has passed.
 //! - A [`Sender`] may outlive the loop, and then gets an error.
@@ -59,19 +62,30 @@
 mod address;
 mod callback;
 mod channel;
+mod child;
+mod command;
 mod early;
 mod error;
 mod event_loop;
 mod guest;
 mod handle;
+pub mod kind;
 mod listener;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
+mod pipe;
 mod request;
 mod signal;
+mod standard;
+mod stdio;
 mod stream;
+mod tcp;
 mod timer;
+#[cfg(unix)]
+mod tty;
+#[cfg(unix)]
+mod unix_socket;
 mod watcher;
 mod work;
 
@@ -79,6 +93,16 @@ pub use channel::{Receiver, Sender, channel};
 pub use event_loop::Loop;
 pub use listener::TcpListener;
 pub use signal::Signal;
-pub use stream::TcpStream;
+pub use child::Child;
+pub use command::Command;
+pub use pipe::Pipe;
+pub use standard::{Stdin, Stdout};
+pub use stdio::Stdio;
+pub use stream::Stream;
+pub use tcp::TcpStream;
+#[cfg(unix)]
+pub use tty::Tty;
+#[cfg(unix)]
+pub use unix_socket::{UnixListener, UnixStream};
 pub use timer::Timer;
 pub use watcher::{Check, Idle, Prepare};

@@ -1,22 +1,21 @@
+//! Reading and writing, for every kind of stream.
+
 use std::ffi::c_int;
-use std::net::SocketAddr;
 use std::{io, ptr};
 
 use libuv_sys2::{
-    uv_buf_t, uv_connect_t, uv_errno_t_UV_EALREADY as UV_EALREADY,
+    uv_buf_t, uv_connect_cb, uv_connect_t, uv_errno_t_UV_EALREADY as UV_EALREADY,
     uv_errno_t_UV_ECANCELED as UV_ECANCELED, uv_errno_t_UV_ENOTCONN as UV_ENOTCONN,
     uv_errno_t_UV_EOF as UV_EOF, uv_handle_t, uv_loop_t, uv_read_start, uv_read_stop, uv_shutdown,
-    uv_shutdown_t, uv_stream_get_write_queue_size, uv_stream_t, uv_tcp_connect, uv_tcp_getpeername,
-    uv_tcp_getsockname, uv_tcp_init, uv_tcp_nodelay, uv_tcp_t, uv_try_write, uv_write, uv_write_t,
+    uv_shutdown_t, uv_stream_get_write_queue_size, uv_stream_t, uv_try_write, uv_write, uv_write_t,
 };
-use socket2::SockAddr;
 
 use crate::Loop;
-use crate::address::address_of;
 use crate::callback::Slot;
 use crate::early::{self, Early};
 use crate::error::check;
 use crate::handle::{Handle, State, close_if_open, common_methods};
+use crate::kind::Kind;
 use crate::request::Request;
 
 /// Over 64 KiB, so that a message of that size does not cost a second, empty read.
@@ -24,20 +23,21 @@ use crate::request::Request;
 /// and on some AMD processors the kernel's copy to such an address is four times slower.
 const READ_BUFFER: usize = 96 * 1024;
 
-type OnRead = dyn FnMut(&Loop, &TcpStream, io::Result<&mut Vec<u8>>);
+type OnRead<K> = dyn FnMut(&Loop, &Stream<K>, io::Result<&mut Vec<u8>>);
 
-struct Stream {
-    on_read: Slot<OnRead>,
-    early: Early,
+pub(crate) struct Inner<K: Kind> {
+    on_read: Slot<OnRead<K>>,
+    early: Early<K>,
+    pub kind: K,
 }
 
-impl State for Stream {
+impl<K: Kind> State for Inner<K> {
     fn release(&self) {
         self.on_read.release();
     }
 }
 
-/// A TCP connection.
+/// What a [`TcpStream`](crate::TcpStream), a [`Pipe`](crate::Pipe) and a terminal have in common.
 ///
 /// The callback of a connect, a write or a shutdown is called exactly once,
 /// unless the method itself fails or the loop is dropped first. Closing the
@@ -49,21 +49,20 @@ impl State for Stream {
 /// Writing to a peer that has gone raises `SIGPIPE`. A Rust program ignores
 /// that signal and sees an error, but a host in another language may not.
 #[must_use = "dropping a handle closes it"]
-pub struct TcpStream(Handle<uv_tcp_t, Stream>);
+pub struct Stream<K: Kind>(pub(crate) Handle<K::Raw, Inner<K>>);
 
-common_methods!(TcpStream);
+common_methods!(Stream<K: Kind>);
 
-impl TcpStream {
-    /// Starts to connect, and tells `done` how it went. A failure closes the stream.
-    /// There is no timeout: to give up, drop the stream.
-    ///
-    /// You may write and start reading at once. Both wait for the connection.
-    pub fn connect<F>(event_loop: &Loop, address: SocketAddr, done: F) -> io::Result<Self>
-    where
-        F: FnOnce(&Loop, &Self, io::Result<()>) + 'static,
-    {
-        unsafe extern "C" fn on_connect<F: Done>(request: *mut uv_connect_t, status: c_int) {
-            // SAFETY: this is the callback of a request that owns an `F`, on a `TcpStream`.
+impl<K: Kind> Stream<K> {
+    /// # Safety
+    /// `connect` is this kind's connect function, given the request, the stream and the callback.
+    pub(crate) unsafe fn start_connect<F: Done<K>>(
+        self,
+        done: F,
+        connect: impl FnOnce(*mut uv_connect_t, *mut K::Raw, uv_connect_cb) -> c_int,
+    ) -> io::Result<Self> {
+        unsafe extern "C" fn on_connect<K: Kind, F: Done<K>>(request: *mut uv_connect_t, status: c_int) {
+            // SAFETY: this is the callback of a request that owns an `F`, on a `Stream<K>`.
             unsafe {
                 let stream = (*request).handle;
                 if status < 0 {
@@ -71,31 +70,23 @@ impl TcpStream {
                     close_if_open(stream.cast(), ptr::null_mut());
                 }
                 let mut unsent = Vec::new();
-                Handle::enter(stream.cast(), TcpStream, |_, this| unsent = this.catch_up());
+                Handle::enter(stream.cast(), Stream::<K>, |_, this| unsent = this.catch_up());
                 complete(stream, status, Request::<_, F>::finish(request));
                 for (_, done) in unsent {
                     complete(stream, UV_ECANCELED, done);
                 }
             }
         }
-        // SAFETY: a borrowed loop is open.
-        let this = unsafe { Self::unconnected(event_loop.raw()) }?;
-        let (socket, address) = (this.0.open()?, SockAddr::from(address));
-        // SAFETY: the socket is open, and libuv does not keep the address.
-        Request::<uv_connect_t, _>::submit(done, |request| unsafe {
-            uv_tcp_connect(
-                request.cast(),
-                socket,
-                address.as_ptr().cast(),
-                Some(on_connect::<F>),
-            )
+        let raw = self.0.open()?;
+        Request::<uv_connect_t, _>::submit(done, |request| {
+            connect(request.cast(), raw, Some(on_connect::<K, F>))
         })?;
-        this.early().connecting.set(true);
-        Ok(this)
+        self.early().connecting.set(true);
+        Ok(self)
     }
 
     /// Gives libuv the calls that have waited for the connect. Returns the writes, if it failed.
-    fn catch_up(&self) -> Vec<early::Write> {
+    fn catch_up(&self) -> Vec<early::Write<K>> {
         self.early().connecting.set(false);
         let writes = self.early().writes.take();
         if self.is_closed() {
@@ -112,7 +103,7 @@ impl TcpStream {
     }
 
     #[inline]
-    fn early(&self) -> &Early {
+    fn early(&self) -> &Early<K> {
         &self.0.state().early
     }
 
@@ -151,14 +142,14 @@ impl TcpStream {
             return Ok(());
         }
         // SAFETY: the stream is open.
-        match unsafe { uv_read_start(stream, Some(on_alloc), Some(on_read)) } {
+        match unsafe { uv_read_start(stream, Some(on_alloc), Some(on_read::<K>)) } {
             UV_EALREADY => Ok(()),
             status => check(status),
         }
     }
 
-    /// Writes as much of `bytes` as the socket takes now, and returns how much that was.
-    /// It is 0 while the socket is full or earlier writes are queued.
+    /// Writes as much of `bytes` as the kernel takes now, and returns how much that was.
+    /// It is 0 while the kernel has no room or earlier writes are queued, and for a pipe on Windows.
     pub fn try_write(&self, bytes: &[u8]) -> io::Result<usize> {
         let stream = self.raw()?;
         if self.early().holds_back() {
@@ -183,7 +174,7 @@ impl TcpStream {
     where
         F: FnOnce(&Loop, &Self, io::Result<()>) + 'static,
     {
-        unsafe extern "C" fn on_write<F: Done>(request: *mut uv_write_t, status: c_int) {
+        unsafe extern "C" fn on_write<K: Kind, F: Done<K>>(request: *mut uv_write_t, status: c_int) {
             // SAFETY: this is the callback of a request that owns bytes and an `F`.
             unsafe {
                 let stream = (*request).handle;
@@ -198,10 +189,11 @@ impl TcpStream {
         if self.early().holds_back() {
             return self.early().keep((bytes, Box::new(done)));
         }
+        self.0.state().kind.check_write(|| self.queued_bytes())?;
         // SAFETY: the stream is open, and the request owns the bytes until its callback.
         Request::<uv_write_t, _>::submit((bytes, done), |request| unsafe {
             let buffer = buffer(&(*request).owned.0);
-            uv_write(request.cast(), stream, &buffer, 1, Some(on_write::<F>))
+            uv_write(request.cast(), stream, &buffer, 1, Some(on_write::<K, F>))
         })
     }
     // ANCHOR_END: write
@@ -218,6 +210,7 @@ impl TcpStream {
     }
 
     /// Tells the peer, after the queued writes, that no more will come. Reading goes on.
+    /// A pipe that only writes has no other way to tell than to close, so it does that.
     ///
     /// # Errors
     /// `NotConnected` while the stream is still connecting, and after an earlier shutdown.
@@ -225,9 +218,13 @@ impl TcpStream {
     where
         F: FnOnce(&Loop, &Self, io::Result<()>) + 'static,
     {
-        unsafe extern "C" fn on_shutdown<F: Done>(request: *mut uv_shutdown_t, status: c_int) {
+        unsafe extern "C" fn on_shutdown<K: Kind, F: Done<K>>(request: *mut uv_shutdown_t, status: c_int) {
             // SAFETY: this is the callback of a request that owns an `F`.
-            unsafe { complete((*request).handle, status, Request::<_, F>::finish(request)) };
+            unsafe {
+                let stream = (*request).handle;
+                let status = K::after_shutdown(stream, status);
+                complete(stream, status, Request::<_, F>::finish(request));
+            }
         }
         let stream = self.raw()?;
         // With no write queued, libuv on Unix would take this request for news of the
@@ -237,37 +234,23 @@ impl TcpStream {
         }
         // SAFETY: the stream is open.
         Request::<uv_shutdown_t, _>::submit(done, |request| unsafe {
-            uv_shutdown(request.cast(), stream, Some(on_shutdown::<F>))
+            uv_shutdown(request.cast(), stream, Some(on_shutdown::<K, F>))
         })
     }
 
-    /// Sets whether small writes go out at once, without waiting to be joined.
-    pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
-        // SAFETY: the socket is open.
-        check(unsafe { uv_tcp_nodelay(self.0.open()?, nodelay.into()) })
-    }
-
-    /// The address of this end.
-    pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        // SAFETY: the socket is open.
-        unsafe { address_of(self.0.open()?, uv_tcp_getsockname) }
-    }
-
-    /// The address of the other end.
-    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        // SAFETY: the socket is open.
-        unsafe { address_of(self.0.open()?, uv_tcp_getpeername) }
-    }
-
     /// # Safety
-    /// The loop is open and is not being dropped.
-    pub(crate) unsafe fn unconnected(event_loop: *mut uv_loop_t) -> io::Result<Self> {
-        let state = Stream {
+    /// The loop is open and is not being dropped, and `init` is this kind's init function.
+    pub(crate) unsafe fn init(
+        event_loop: *mut uv_loop_t,
+        init: impl FnOnce(*mut uv_loop_t, *mut K::Raw) -> c_int,
+    ) -> io::Result<Self> {
+        let state = Inner {
             on_read: Slot::empty(),
             early: Early::default(),
+            kind: K::default(),
         };
-        // SAFETY: this is TCP's init function, and the caller vouches for the loop.
-        unsafe { Handle::new(event_loop, state, |l, raw| uv_tcp_init(l, raw)) }.map(Self)
+        // SAFETY: the caller vouches for both.
+        unsafe { Handle::new(event_loop, state, init) }.map(Self)
     }
 
     #[inline]
@@ -285,25 +268,25 @@ fn buffer(bytes: &[u8]) -> uv_buf_t {
 }
 
 /// The callback of a connect, a write or a shutdown.
-trait Done: FnOnce(&Loop, &TcpStream, io::Result<()>) {}
-impl<F: FnOnce(&Loop, &TcpStream, io::Result<()>)> Done for F {}
+pub(crate) trait Done<K: Kind>: FnOnce(&Loop, &Stream<K>, io::Result<()>) {}
+impl<K: Kind, F: FnOnce(&Loop, &Stream<K>, io::Result<()>)> Done<K> for F {}
 
 /// # Safety
-/// libuv is calling back for a request on this `TcpStream`, which it does before the close callback.
-unsafe fn complete(stream: *mut uv_stream_t, status: c_int, done: impl Done) {
-    let call = move |event_loop: &Loop, this: &TcpStream| {
+/// libuv is calling back for a request on this `Stream<K>`, which it does before the close callback.
+unsafe fn complete<K: Kind>(stream: *mut uv_stream_t, status: c_int, done: impl Done<K>) {
+    let call = move |event_loop: &Loop, this: &Stream<K>| {
         if !event_loop.is_dropping() {
             done(event_loop, this, check(status));
         }
     };
     // SAFETY: the caller vouches for the stream.
-    unsafe { Handle::enter(stream.cast(), TcpStream, call) };
+    unsafe { Handle::enter(stream.cast(), Stream, call) };
 }
 
 // ANCHOR: on_alloc
 unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _suggested: usize, out: *mut uv_buf_t) {
     // SAFETY: libuv reads into this buffer and calls `on_read` before any other callback.
-    // That holds for TCP on Windows too, where it waits for data with an empty buffer.
+    // That holds for TCP and pipes on Windows too, where it waits for data with an empty buffer.
     unsafe {
         Loop::enter((*handle).loop_, |event_loop| {
             let mut bytes = event_loop.inner().read_buffer.take();
@@ -320,15 +303,16 @@ unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _suggested: usize, out: 
 // ANCHOR_END: on_alloc
 
 // ANCHOR: on_read
-unsafe extern "C" fn on_read(stream: *mut uv_stream_t, count: isize, lent: *const uv_buf_t) {
-    let call = |event_loop: &Loop, this: &TcpStream| {
+unsafe extern "C" fn on_read<K: Kind>(stream: *mut uv_stream_t, count: isize, lent: *const uv_buf_t) {
+    let call = |event_loop: &Loop, this: &Stream<K>| {
         let mut status = count as c_int;
         if status == UV_EOF {
-            // SAFETY: libuv always passes a `uv_buf_t`, though it may hold no buffer.
-            let has_not_read = unsafe { (*lent).base.is_null() };
+            // SAFETY: libuv always passes a `uv_buf_t`, though it may hold no
+            // buffer, and the stream is open.
+            let doubtful = unsafe { (*lent).base.is_null() && K::may_hold_bytes(stream) };
             // On Unix, a hang-up that was collected before reading started gives an
             // end without a read, while bytes may be waiting. Only a read can tell.
-            if cfg!(unix) && has_not_read && this.resume_reading().is_ok() {
+            if cfg!(unix) && doubtful && this.resume_reading().is_ok() {
                 return;
             }
             status = 0;
@@ -345,8 +329,8 @@ unsafe extern "C" fn on_read(stream: *mut uv_stream_t, count: isize, lent: *cons
     };
     // A count of 0 means only that there was nothing to read.
     if count != 0 {
-        // SAFETY: only `TcpStream` names this function, and it passes its own handle.
-        unsafe { Handle::enter(stream.cast(), TcpStream, call) };
+        // SAFETY: only `Stream<K>` names this function, and it passes its own handle.
+        unsafe { Handle::enter(stream.cast(), Stream, call) };
     }
 }
 // ANCHOR_END: on_read

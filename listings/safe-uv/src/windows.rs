@@ -2,8 +2,10 @@
 //! signal's action, and there is no fork, so most calls need no guard.
 
 use std::ffi::c_int;
+use std::os::windows::process::ExitStatusExt;
+use std::process::ExitStatus;
 
-use libuv_sys2::uv_signal_t;
+use libuv_sys2::{uv_close, uv_close_cb, uv_loop_t, uv_process_t, uv_signal_t};
 
 /// Winsock's `SOMAXCONN`.
 pub(crate) const BACKLOG: c_int = c_int::MAX;
@@ -44,3 +46,18 @@ pub(crate) unsafe fn signal_on_its_way(raw: *mut uv_signal_t) -> c_int {
 }
 
 pub(crate) fn unblock(_signal: c_int) {}
+
+pub(crate) unsafe fn watch_children(_: *mut uv_loop_t) {}
+
+/// There are no zombies here.
+///
+/// # Safety
+/// The handle is open, and `on_close` is its close callback.
+pub(crate) unsafe fn close_child(raw: *mut uv_process_t, on_close: uv_close_cb, _: Option<c_int>) {
+    // SAFETY: the caller vouches for both.
+    unsafe { uv_close(raw.cast(), on_close) };
+}
+
+pub(crate) fn exit_status(code: i64, _signal: c_int) -> ExitStatus {
+    ExitStatus::from_raw(code as u32)
+}

@@ -1,0 +1,208 @@
+//! A running child: its exit, its signals, and what closing it early leaves.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::io;
+use std::process::ExitStatus;
+
+use libuv_sys2::{
+    uv_close_cb, uv_errno_t_UV_ESRCH as UV_ESRCH, uv_kill, uv_process_kill, uv_process_options_t,
+    uv_process_t, uv_spawn,
+};
+
+use crate::error::check;
+use crate::handle::{Handle, State, common_methods};
+use crate::{Loop, Pipe, os};
+
+/// libuv gives it the same number on Windows.
+const SIGKILL: c_int = 9;
+
+type OnExit = Box<dyn FnOnce(&Loop, &Child, ExitStatus)>;
+
+/// A process that [`Command::spawn`](crate::Command::spawn) has started, which has an example.
+///
+/// Closing the handle early waits for nothing. The child runs on, unless the command said
+/// [`kill_on_drop`](crate::Command::kill_on_drop), and its callback is never called.
+/// On Unix a small thread then waits for it, so that it leaves no zombie.
+#[must_use = "dropping a handle closes it"]
+pub struct Child(Handle<uv_process_t, Running>);
+
+struct Running {
+    /// 0 if the spawn failed. To `kill`, that would mean our own process group.
+    id: Cell<c_int>,
+    status: Cell<Option<ExitStatus>>,
+    /// The child was given a group of its own, which has not been seen to end.
+    has_group: Cell<bool>,
+    new_group: bool,
+    kill_on_drop: bool,
+    pipes: [Cell<Option<Pipe>>; 3],
+    on_exit: Cell<Option<OnExit>>,
+}
+
+impl State for Running {
+    fn release(&self) {
+        self.pipes.iter().for_each(|pipe| pipe.set(None));
+        self.on_exit.set(None);
+    }
+}
+
+common_methods!(Child);
+
+impl Child {
+    /// # Safety
+    /// The options are valid, and `Stdio::prepare` made their containers.
+    pub(crate) unsafe fn spawn(
+        event_loop: &Loop,
+        mut options: uv_process_options_t,
+        pipes: [Option<Pipe>; 3],
+        kill_on_drop: bool,
+        on_exit: OnExit,
+    ) -> io::Result<Self> {
+        options.exit_cb = Some(Self::on_exit);
+        let new_group = options.flags != 0;
+        let state = Running {
+            id: Cell::new(0),
+            status: Cell::new(None),
+            has_group: Cell::new(false),
+            new_group,
+            kill_on_drop,
+            pipes: pipes.map(Cell::new),
+            on_exit: Cell::new(None),
+        };
+        let mut status = 0;
+        // SAFETY: a borrowed loop is open. With these containers even a failed
+        // spawn leaves the handle in the loop, to be closed like any other.
+        let this = Self(unsafe {
+            os::watch_children(event_loop.raw());
+            Handle::new(event_loop.raw(), state, |l, raw| {
+                status = uv_spawn(l, raw, &options);
+                0
+            })
+        }?);
+        let state = this.0.state();
+        check(status).inspect_err(|_| state.release())?;
+        // SAFETY: the handle is open.
+        state.id.set(unsafe { (*this.0.open()?).pid });
+        state.has_group.set(new_group && cfg!(unix));
+        state.on_exit.set(Some(on_exit));
+        Ok(this)
+    }
+
+    /// The process id. Once the child has ended, the system may give it to another process.
+    pub fn id(&self) -> u32 {
+        self.0.state().id.get() as u32
+    }
+
+    /// How the child ended, from its callback on.
+    pub fn status(&self) -> Option<ExitStatus> {
+        self.0.state().status.get()
+    }
+
+    /// Takes the pipe to the child's input, if it has one. Close that to end the input.
+    pub fn take_stdin(&self) -> Option<Pipe> {
+        self.0.state().pipes[0].take()
+    }
+
+    /// Takes the pipe from the child's output, if it has one.
+    pub fn take_stdout(&self) -> Option<Pipe> {
+        self.0.state().pipes[1].take()
+    }
+
+    /// Takes the pipe from the child's standard error, if it has one.
+    pub fn take_stderr(&self) -> Option<Pipe> {
+        self.0.state().pipes[2].take()
+    }
+
+    /// Ends the child with `SIGKILL`, as [`signal`](Self::signal) would.
+    pub fn kill(&self) -> io::Result<()> {
+        self.signal(SIGKILL)
+    }
+
+    /// Sends the child a signal, such as `libc::SIGTERM`. If it has ended, this does nothing.
+    /// On Windows, `SIGINT` and `SIGTERM` end it at once, with status 1.
+    pub fn signal(&self, signal: c_int) -> io::Result<()> {
+        // SAFETY: the handle is open, and its spawn succeeded.
+        match unsafe { uv_process_kill(self.0.open()?, signal) } {
+            UV_ESRCH => Ok(()),
+            status => check(status),
+        }
+    }
+
+    /// Sends a signal to every process in the child's group, even after the child itself has
+    /// ended. A process can leave its group, as a daemon does. On Windows this reaches only the child.
+    ///
+    /// # Errors
+    /// `InvalidInput` unless the command said [`new_group`](crate::Command::new_group).
+    pub fn signal_group(&self, signal: c_int) -> io::Result<()> {
+        self.0.open()?;
+        if !self.0.state().new_group {
+            let cause = "the child does not lead a process group";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
+        }
+        if cfg!(windows) {
+            return self.signal(signal);
+        }
+        check(self.0.state().signal_group(signal))
+    }
+
+    /// Whether the child, or any process in a group that it was given, is left.
+    /// One that has ended counts until its parent has collected its status.
+    pub fn group_exists(&self) -> bool {
+        let state = self.0.state();
+        state.signal_group(0);
+        state.has_group.get() || self.status().is_none() && !self.is_closed()
+    }
+
+    unsafe extern "C" fn on_exit(raw: *mut uv_process_t, code: i64, signal: c_int) {
+        let call = |event_loop: &Loop, this: &Self| {
+            // libuv still reports a child that was closed by another's callback in the same batch.
+            if this.is_closed() {
+                return;
+            }
+            let (state, status) = (this.0.state(), os::exit_status(code, signal));
+            state.status.set(Some(status));
+            state.signal_group(0);
+            if let Some(on_exit) = state.on_exit.take() {
+                on_exit(event_loop, this, status);
+            }
+        };
+        // SAFETY: only `spawn` names this function, and it passes a `Child`'s handle.
+        unsafe { Handle::enter(raw, Self, call) };
+    }
+}
+
+impl Running {
+    /// Signal 0 only finds out whether the group is still there.
+    ///
+    /// Its number is reserved only while it has members. So a group that has ended is never
+    /// signalled again, and a process that has its dead leader's number shows that it has ended.
+    fn signal_group(&self, signal: c_int) -> c_int {
+        if !self.has_group.get() {
+            return 0;
+        }
+        // SAFETY: this takes no pointers.
+        let kill = |id, signal| unsafe { uv_kill(id, signal) };
+        let reused = self.status.get().is_some() && kill(self.id.get(), 0) != UV_ESRCH;
+        let status = if reused { UV_ESRCH } else { kill(-self.id.get(), signal) };
+        self.has_group.set(status != UV_ESRCH);
+        if status == UV_ESRCH { 0 } else { status }
+    }
+}
+
+/// # Safety
+/// `Child::spawn` made the handle, it is open, and `on_close` is its close callback.
+#[cold]
+pub(crate) unsafe fn close(raw: *mut uv_process_t, on_close: uv_close_cb) {
+    // SAFETY: the caller vouches for both.
+    unsafe {
+        let state = Handle::<_, Running>::state_of(raw);
+        let running = state.id.get() != 0 && state.status.get().is_none();
+        if state.kill_on_drop {
+            state.signal_group(SIGKILL);
+            if running {
+                uv_process_kill(raw, SIGKILL);
+            }
+        }
+        os::close_child(raw, on_close, running.then(|| state.id.get()));
+    }
+}

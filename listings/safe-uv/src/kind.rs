@@ -1,0 +1,48 @@
+//! The kinds of [`Stream`](crate::Stream). You need these names only to write code for all of them.
+
+pub use crate::pipe::PipeKind as Pipe;
+pub use crate::tcp::TcpKind as Tcp;
+#[cfg(unix)]
+pub use crate::tty::TtyKind as Tty;
+
+/// A kind of stream. Only this crate can add one.
+pub trait Kind: sealed::Differences {}
+
+impl<K: sealed::Differences> Kind for K {}
+
+pub(crate) mod sealed {
+    use std::ffi::c_int;
+    use std::{fmt, io};
+
+    use libuv_sys2::uv_stream_t;
+
+    /// Where the kinds differ. The defaults suit a socket.
+    pub trait Differences: Default + fmt::Debug + Unpin + 'static {
+        /// libuv's type, which starts with a `uv_stream_t`.
+        type Raw;
+
+        /// Whether to read again after an end that libuv has reported without a read.
+        ///
+        /// # Safety
+        /// The stream is open.
+        #[inline]
+        unsafe fn may_hold_bytes(_stream: *mut uv_stream_t) -> bool {
+            true
+        }
+
+        /// Finishes a shutdown, and gives the status to report.
+        ///
+        /// # Safety
+        /// libuv is calling back for a shutdown of this stream.
+        #[inline]
+        unsafe fn after_shutdown(_stream: *mut uv_stream_t, status: c_int) -> c_int {
+            status
+        }
+
+        /// Refuses a write that libuv would abort on.
+        #[inline]
+        fn check_write(&self, _queued_bytes: impl FnOnce() -> usize) -> io::Result<()> {
+            Ok(())
+        }
+    }
+}
