@@ -1,6 +1,7 @@
 //! Keeps a task whose futures are always ready from holding the thread.
 
 use std::cell::Cell;
+use std::task::{Context, Poll};
 
 use crate::yield_now;
 
@@ -22,4 +23,20 @@ pub(crate) async fn spend() {
         0 => yield_now().await,
         left => LEFT.set(left - 1),
     }
+}
+
+/// The same for a `poll` function, which pays only when it is ready.
+pub(crate) fn poll_with<T>(
+    context: &mut Context,
+    poll: impl FnOnce(&mut Context) -> Poll<T>,
+) -> Poll<T> {
+    if LEFT.get() == 0 {
+        context.waker().wake_by_ref();
+        return Poll::Pending;
+    }
+    let result = poll(context);
+    if result.is_ready() {
+        LEFT.set(LEFT.get().saturating_sub(1));
+    }
+    result
 }

@@ -28,20 +28,37 @@
 #![warn(missing_docs, missing_debug_implementations)]
 
 mod budget;
+mod compat;
 mod listener;
 mod mailbox;
+mod pipe;
+mod process;
 mod reader;
 mod runtime;
 mod signal;
+mod standard;
 mod stream;
 mod task;
 mod time;
+#[cfg(unix)]
+mod tty;
+#[cfg(unix)]
+mod unix_socket;
 mod writer;
 
+pub use compat::Compat;
 pub use listener::TcpListener;
+pub use pipe::Pipe;
+pub use process::{Child, Command};
 pub use reader::{Chunk, Reader};
+pub use safe_uv::{Stdio, kind};
 pub use signal::Signal;
-pub use stream::TcpStream;
+pub use standard::{Stdin, Stdout};
+pub use stream::{Stream, TcpStream};
 pub use task::{JoinHandle, TaskGroup, block_on, spawn, spawn_blocking, yield_now};
 pub use time::{sleep, timeout};
+#[cfg(unix)]
+pub use tty::Tty;
+#[cfg(unix)]
+pub use unix_socket::{UnixListener, UnixStream};
 pub use writer::Writer;

@@ -3,17 +3,21 @@
 use std::cell::Cell;
 use std::ops::Deref;
 use std::rc::Rc;
+use std::task::{Context, Poll, ready};
 use std::{io, mem};
 
+use safe_uv::kind::{Kind, Tcp};
+
 use crate::budget;
+use crate::compat::{Compat, Source};
 use crate::mailbox::Mailbox;
 
 type Inbox = Mailbox<io::Result<Chunk>>;
 
-/// The receiving half of a [`TcpStream`](crate::TcpStream).
+/// The receiving half of a [`Stream`](crate::Stream).
 #[derive(Debug)]
-pub struct Reader {
-    socket: Rc<safe_uv::TcpStream>,
+pub struct Reader<K: Kind = Tcp> {
+    socket: Rc<safe_uv::Stream<K>>,
     inbox: Rc<Inbox>,
     stage: Stage,
 }
@@ -25,8 +29,8 @@ enum Stage {
     Ended,
 }
 
-impl Reader {
-    pub(crate) fn new(socket: Rc<safe_uv::TcpStream>) -> Self {
+impl<K: Kind> Reader<K> {
+    pub(crate) fn new(socket: Rc<safe_uv::Stream<K>>) -> Self {
         Self {
             socket,
             inbox: Mailbox::pair().0,
@@ -41,12 +45,7 @@ impl Reader {
     pub async fn read(&mut self) -> io::Result<Option<Chunk>> {
         budget::spend().await;
         match self.stage {
-            Stage::New => {
-                let inbox = Rc::clone(&self.inbox);
-                self.socket
-                    .start_reading(move |_, socket, bytes| on_read(&inbox, socket, bytes))?;
-                self.stage = Stage::Started;
-            }
+            Stage::New => self.start()?,
             Stage::Started if self.inbox.is_full() => {}
             Stage::Started => self.socket.resume_reading()?,
             Stage::Ended => return Ok(None),
@@ -58,11 +57,40 @@ impl Reader {
         }
         Ok(Some(chunk))
     }
+
+    fn start(&mut self) -> io::Result<()> {
+        let inbox = Rc::clone(&self.inbox);
+        self.socket
+            .start_reading(move |_, socket, bytes| on_read(&inbox, socket, bytes))?;
+        self.stage = Stage::Started;
+        Ok(())
+    }
     // ANCHOR_END: read
+
+    /// Adapts this to the `futures-io` traits.
+    pub fn compat(self) -> Compat<Self> {
+        Compat::new(self)
+    }
+}
+
+impl<K: Kind> Source for Reader<K> {
+    fn poll_chunk(&mut self, context: &mut Context) -> Poll<io::Result<Option<Chunk>>> {
+        match self.stage {
+            Stage::New => self.start()?,
+            Stage::Started if self.inbox.is_full() => {}
+            Stage::Started => self.socket.resume_reading()?,
+            Stage::Ended => return Poll::Ready(Ok(None)),
+        }
+        let chunk = ready!(self.inbox.poll_take(context))?;
+        if chunk.is_empty() {
+            self.stage = Stage::Ended;
+        }
+        Poll::Ready(Ok(Some(chunk).filter(|chunk| !chunk.is_empty())))
+    }
 }
 
 // ANCHOR: on_read
-fn on_read(inbox: &Inbox, socket: &safe_uv::TcpStream, bytes: io::Result<&mut Vec<u8>>) {
+fn on_read<K: Kind>(inbox: &Inbox, socket: &safe_uv::Stream<K>, bytes: io::Result<&mut Vec<u8>>) {
     match bytes {
         Ok(buffer) => {
             inbox.deliver(Ok(Chunk(mem::take(buffer))));
@@ -82,7 +110,7 @@ fn on_read(inbox: &Inbox, socket: &safe_uv::TcpStream, bytes: io::Result<&mut Ve
 /// the loop when it is dropped. Copy out what you want to keep.
 // ANCHOR: chunk
 #[derive(Debug)]
-pub struct Chunk(Vec<u8>);
+pub struct Chunk(pub(crate) Vec<u8>);
 
 thread_local! {
     /// The buffer of the chunk that was dropped last.

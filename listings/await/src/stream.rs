@@ -3,40 +3,31 @@
 use std::io;
 use std::net::SocketAddr;
 use std::rc::Rc;
+use std::task::{Context, Poll};
+use std::time::Duration;
 
+use safe_uv::kind::{Kind, Tcp};
+
+use crate::compat::{Compat, Sink, Source};
 use crate::mailbox::Mailbox;
 use crate::{Chunk, Reader, Writer, budget, runtime};
 
-/// A TCP connection. Dropping it closes it, and discards what the kernel has not yet taken.
+/// What a [`TcpStream`], a [`Pipe`](crate::Pipe) and a terminal have in common.
+/// Dropping it closes it, and discards what the kernel has not yet taken.
 #[derive(Debug)]
-pub struct TcpStream {
-    reader: Reader,
-    writer: Writer,
+pub struct Stream<K: Kind> {
+    reader: Reader<K>,
+    pub(crate) writer: Writer<K>,
 }
 
-impl TcpStream {
-    pub(crate) fn new(socket: safe_uv::TcpStream) -> Self {
+impl<K: Kind> Stream<K> {
+    pub(crate) fn new(socket: safe_uv::Stream<K>) -> Self {
         let socket = Rc::new(socket);
         Self {
             reader: Reader::new(Rc::clone(&socket)),
             writer: Writer::new(socket),
         }
     }
-
-    /// Connects to `address`. Dropping the future closes the socket.
-    // ANCHOR: connect
-    pub async fn connect(address: SocketAddr) -> io::Result<Self> {
-        budget::spend().await;
-        let (outbox, inbox) = Mailbox::pair();
-        let socket = safe_uv::TcpStream::connect(
-            &runtime::current().event_loop,
-            address,
-            move |_, _, result| outbox.deliver(result),
-        )?;
-        inbox.take().await?;
-        Ok(Self::new(socket))
-    }
-    // ANCHOR_END: connect
 
     /// See [`Reader::read`].
     pub fn read(&mut self) -> impl Future<Output = io::Result<Option<Chunk>>> {
@@ -54,13 +45,63 @@ impl TcpStream {
     }
 
     /// Two halves that can wait at the same time. The socket closes when both have been dropped.
-    pub fn split(self) -> (Reader, Writer) {
+    pub fn split(self) -> (Reader<K>, Writer<K>) {
         (self.reader, self.writer)
     }
+
+    /// Adapts this to the `futures-io` traits.
+    pub fn compat(self) -> Compat<Self> {
+        Compat::new(self)
+    }
+}
+
+impl<K: Kind> Source for Stream<K> {
+    fn poll_chunk(&mut self, context: &mut Context) -> Poll<io::Result<Option<Chunk>>> {
+        self.reader.poll_chunk(context)
+    }
+}
+
+impl<K: Kind> Sink for Stream<K> {
+    fn start_write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.start_write(bytes)
+    }
+
+    fn start_shutdown(&mut self) -> io::Result<()> {
+        self.writer.start_shutdown()
+    }
+
+    fn poll_finish(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
+        self.writer.poll_finish(context)
+    }
+}
+
+/// A TCP connection. [`Stream`] says how it reads and writes, and [`Compat`] has an example.
+pub type TcpStream = Stream<Tcp>;
+
+impl TcpStream {
+    /// Connects to `address`. Dropping the future closes the socket.
+    // ANCHOR: connect
+    pub async fn connect(address: SocketAddr) -> io::Result<Self> {
+        budget::spend().await;
+        let (outbox, inbox) = Mailbox::pair();
+        let socket = safe_uv::TcpStream::connect(
+            &runtime::current().event_loop,
+            address,
+            move |_, _, result| outbox.deliver(result),
+        )?;
+        inbox.take().await?;
+        Ok(Self::new(socket))
+    }
+    // ANCHOR_END: connect
 
     /// Sets whether small writes go out at once, without waiting to be joined.
     pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
         self.writer.socket.set_nodelay(nodelay)
+    }
+
+    /// See [`safe_uv::TcpStream`], which has the same method.
+    pub fn set_keepalive(&self, idle: Option<Duration>) -> io::Result<()> {
+        self.writer.socket.set_keepalive(idle)
     }
 
     /// The address of the other end.

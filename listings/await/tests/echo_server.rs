@@ -1,1 +1,2 @@
 testkit::echo_server_tests!(env!("CARGO_BIN_EXE_await_echo_server"), idle_bytes = 1024);
+testkit::inherited_tests!(env!("CARGO_BIN_EXE_await_echo_server"));

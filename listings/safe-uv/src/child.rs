@@ -183,7 +183,11 @@ impl Running {
         // SAFETY: this takes no pointers.
         let kill = |id, signal| unsafe { uv_kill(id, signal) };
         let reused = self.status.get().is_some() && kill(self.id.get(), 0) != UV_ESRCH;
-        let status = if reused { UV_ESRCH } else { kill(-self.id.get(), signal) };
+        let status = if reused {
+            UV_ESRCH
+        } else {
+            kill(-self.id.get(), signal)
+        };
         self.has_group.set(status != UV_ESRCH);
         if status == UV_ESRCH { 0 } else { status }
     }

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::{env, io, mem, ptr};
 
-use libuv_sys2::{uv_process_flags_UV_PROCESS_DETACHED as UV_PROCESS_DETACHED, uv_process_options_t};
+use libuv_sys2::{
+    uv_process_flags_UV_PROCESS_DETACHED as UV_PROCESS_DETACHED, uv_process_options_t,
+};
 
 use crate::{Child, Loop, Stdio};
 
@@ -157,7 +159,15 @@ impl Command {
         }
         let pipes = prepared.each_mut().map(|each| each.ours.take());
         // SAFETY: all that the options point to outlives the call, and `prepare` made the containers.
-        unsafe { Child::spawn(event_loop, options, pipes, self.kill_on_drop, Box::new(on_exit)) }
+        unsafe {
+            Child::spawn(
+                event_loop,
+                options,
+                pipes,
+                self.kill_on_drop,
+                Box::new(on_exit),
+            )
+        }
     }
 
     /// The child's environment, as `NAME=value`.
@@ -170,7 +180,8 @@ impl Command {
             if name.is_empty() || name.as_encoded_bytes().contains(&b'=') {
                 return Err(invalid("a variable's name is empty or contains `=`"));
             }
-            let same = |other: &OsStr| other == name || cfg!(windows) && other.eq_ignore_ascii_case(name);
+            let same =
+                |other: &OsStr| other == name || cfg!(windows) && other.eq_ignore_ascii_case(name);
             variables.retain(|(other, _)| !same(other));
             variables.extend(value.clone().map(|value| (name.clone(), value)));
         }

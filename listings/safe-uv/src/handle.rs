@@ -8,9 +8,9 @@ use std::rc::Rc;
 
 #[cfg(unix)]
 use libuv_sys2::uv_handle_type_UV_TTY as UV_TTY;
-use libuv_sys2::{uv_handle_type_UV_PROCESS as UV_PROCESS,
-    uv_close, uv_close_cb, uv_handle_t, uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_is_closing,
-    uv_loop_t, uv_ref, uv_unref,
+use libuv_sys2::{
+    uv_close, uv_close_cb, uv_handle_t, uv_handle_type_UV_PROCESS as UV_PROCESS,
+    uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_is_closing, uv_loop_t, uv_ref, uv_unref,
 };
 
 use crate::error::{check, closed};

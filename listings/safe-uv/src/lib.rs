@@ -90,19 +90,19 @@ mod watcher;
 mod work;
 
 pub use channel::{Receiver, Sender, channel};
-pub use event_loop::Loop;
-pub use listener::TcpListener;
-pub use signal::Signal;
 pub use child::Child;
 pub use command::Command;
+pub use event_loop::Loop;
+pub use listener::TcpListener;
 pub use pipe::Pipe;
+pub use signal::Signal;
 pub use standard::{Stdin, Stdout};
 pub use stdio::Stdio;
 pub use stream::Stream;
 pub use tcp::TcpStream;
+pub use timer::Timer;
 #[cfg(unix)]
 pub use tty::Tty;
 #[cfg(unix)]
 pub use unix_socket::{UnixListener, UnixStream};
-pub use timer::Timer;
 pub use watcher::{Check, Idle, Prepare};

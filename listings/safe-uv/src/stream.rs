@@ -61,7 +61,10 @@ impl<K: Kind> Stream<K> {
         done: F,
         connect: impl FnOnce(*mut uv_connect_t, *mut K::Raw, uv_connect_cb) -> c_int,
     ) -> io::Result<Self> {
-        unsafe extern "C" fn on_connect<K: Kind, F: Done<K>>(request: *mut uv_connect_t, status: c_int) {
+        unsafe extern "C" fn on_connect<K: Kind, F: Done<K>>(
+            request: *mut uv_connect_t,
+            status: c_int,
+        ) {
             // SAFETY: this is the callback of a request that owns an `F`, on a `Stream<K>`.
             unsafe {
                 let stream = (*request).handle;
@@ -70,7 +73,9 @@ impl<K: Kind> Stream<K> {
                     close_if_open(stream.cast(), ptr::null_mut());
                 }
                 let mut unsent = Vec::new();
-                Handle::enter(stream.cast(), Stream::<K>, |_, this| unsent = this.catch_up());
+                Handle::enter(stream.cast(), Stream::<K>, |_, this| {
+                    unsent = this.catch_up()
+                });
                 complete(stream, status, Request::<_, F>::finish(request));
                 for (_, done) in unsent {
                     complete(stream, UV_ECANCELED, done);
@@ -174,7 +179,10 @@ impl<K: Kind> Stream<K> {
     where
         F: FnOnce(&Loop, &Self, io::Result<()>) + 'static,
     {
-        unsafe extern "C" fn on_write<K: Kind, F: Done<K>>(request: *mut uv_write_t, status: c_int) {
+        unsafe extern "C" fn on_write<K: Kind, F: Done<K>>(
+            request: *mut uv_write_t,
+            status: c_int,
+        ) {
             // SAFETY: this is the callback of a request that owns bytes and an `F`.
             unsafe {
                 let stream = (*request).handle;
@@ -218,7 +226,10 @@ impl<K: Kind> Stream<K> {
     where
         F: FnOnce(&Loop, &Self, io::Result<()>) + 'static,
     {
-        unsafe extern "C" fn on_shutdown<K: Kind, F: Done<K>>(request: *mut uv_shutdown_t, status: c_int) {
+        unsafe extern "C" fn on_shutdown<K: Kind, F: Done<K>>(
+            request: *mut uv_shutdown_t,
+            status: c_int,
+        ) {
             // SAFETY: this is the callback of a request that owns an `F`.
             unsafe {
                 let stream = (*request).handle;
@@ -303,7 +314,11 @@ unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _suggested: usize, out: 
 // ANCHOR_END: on_alloc
 
 // ANCHOR: on_read
-unsafe extern "C" fn on_read<K: Kind>(stream: *mut uv_stream_t, count: isize, lent: *const uv_buf_t) {
+unsafe extern "C" fn on_read<K: Kind>(
+    stream: *mut uv_stream_t,
+    count: isize,
+    lent: *const uv_buf_t,
+) {
     let call = |event_loop: &Loop, this: &Stream<K>| {
         let mut status = count as c_int;
         if status == UV_EOF {

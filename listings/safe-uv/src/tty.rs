@@ -66,7 +66,10 @@ impl Tty {
         // libuv replaces the descriptor that it is given, so give it a copy.
         let copy = descriptor.as_fd().try_clone_to_owned()?;
         if !copy.is_terminal() {
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, "not a terminal"));
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidInput,
+                "not a terminal",
+            ));
         }
         let number = copy.as_raw_fd();
         // SAFETY: this is the terminal's init function, and the copy and a borrowed loop are open.

@@ -82,7 +82,11 @@ impl UnixListener {
             let handle = Handle::new(event_loop.raw(), Callback::empty(), init)?;
             let (raw, flags) = (handle.open()?, UV_PIPE_NO_TRUNCATE as _);
             check(uv_pipe_bind2(raw, name.as_ptr().cast(), name.len(), flags))?;
-            check(uv_listen(raw.cast(), os::BACKLOG, Some(Self::on_connection)))?;
+            check(uv_listen(
+                raw.cast(),
+                os::BACKLOG,
+                Some(Self::on_connection),
+            ))?;
             Self(handle)
         };
         this.0.state().set(Box::new(callback));

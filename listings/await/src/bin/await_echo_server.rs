@@ -11,10 +11,11 @@ use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use await_uv::{Signal, TaskGroup, TcpListener, TcpStream, block_on, timeout};
+use await_uv::{Signal, Stdout, TaskGroup, TcpListener, TcpStream, block_on, timeout};
 use futures::future::select;
 
 const DRAIN: Duration = Duration::from_secs(2);
+const KEEPALIVE: Duration = Duration::from_secs(60);
 
 fn main() -> ExitCode {
     let Some(address) = address_argument() else {
@@ -22,6 +23,7 @@ fn main() -> ExitCode {
         let _ = writeln!(io::stderr(), "{usage}");
         return ExitCode::from(2);
     };
+    Stdout::wait_for_room();
     match block_on(serve(address)) {
         Ok(Ok(())) => ExitCode::SUCCESS,
         Ok(Err(error)) | Err(error) => {
@@ -77,6 +79,7 @@ async fn accept(mut listener: TcpListener, clients: &TaskGroup) {
 // ANCHOR: echo
 async fn echo(mut client: TcpStream) -> io::Result<()> {
     client.set_nodelay(true)?;
+    client.set_keepalive(Some(KEEPALIVE))?;
     while let Some(bytes) = client.read().await? {
         client.write(&bytes).await?;
     }

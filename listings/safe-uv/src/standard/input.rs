@@ -72,12 +72,16 @@ impl Stdin {
             let init = |l, raw| uv_async_init(l, raw, Some(Self::on_wake));
             let handle = Handle::new(event_loop.raw(), state, init)?;
             handle.set_referenced(false);
-            handle.state().worker.start(handle.open()?, move |gate, mut bytes| {
-                bytes.resize(READ_BUFFER, 0);
-                let count = gate.call(&mut file, Direction::In, |file| file.read(&mut bytes))?;
-                bytes.truncate(count);
-                Ok(bytes)
-            })?;
+            handle
+                .state()
+                .worker
+                .start(handle.open()?, move |gate, mut bytes| {
+                    bytes.resize(READ_BUFFER, 0);
+                    let count =
+                        gate.call(&mut file, Direction::In, |file| file.read(&mut bytes))?;
+                    bytes.truncate(count);
+                    Ok(bytes)
+                })?;
             Ok(Self(handle))
         }
     }
@@ -146,7 +150,9 @@ impl Stdin {
         // Its own guard, since dropping a replaced closure may panic.
         event_loop.guard(|| {
             let result = result.map(|()| &mut bytes);
-            state.on_read.call(event_loop, |f| f(event_loop, self, result));
+            state
+                .on_read
+                .call(event_loop, |f| f(event_loop, self, result));
         });
         state.spare.set(bytes);
         if state.reading.get() {
@@ -157,6 +163,8 @@ impl Stdin {
 
 impl std::fmt::Debug for Stdin {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_struct("Stdin").field("closed", &self.is_closed()).finish()
+        f.debug_struct("Stdin")
+            .field("closed", &self.is_closed())
+            .finish()
     }
 }

@@ -59,7 +59,10 @@ impl Stdout {
         Self::with(event_loop, direct(io::stderr())?)
     }
 
-    fn with<#[cfg(unix)] F: AsFd, #[cfg(windows)] F>(event_loop: &Loop, mut file: F) -> io::Result<Self>
+    fn with<#[cfg(unix)] F: AsFd, #[cfg(windows)] F>(
+        event_loop: &Loop,
+        mut file: F,
+    ) -> io::Result<Self>
     where
         F: Write + Send + 'static,
     {
@@ -69,17 +72,21 @@ impl Stdout {
             let init = |l, raw| uv_async_init(l, raw, Some(Self::on_wake));
             let handle = Handle::new(event_loop.raw(), Output::default(), init)?;
             handle.set_referenced(false);
-            handle.state().worker.start(handle.open()?, move |gate, bytes| {
-                let mut rest = &bytes[..];
-                while !rest.is_empty() {
-                    let write = |file: &mut F| file.write(rest).and_then(|n| file.flush().map(|()| n));
-                    match gate.call(&mut file, Direction::Out, write)? {
-                        0 => return Err(io::ErrorKind::WriteZero.into()),
-                        count => rest = &rest[count..],
+            handle
+                .state()
+                .worker
+                .start(handle.open()?, move |gate, bytes| {
+                    let mut rest = &bytes[..];
+                    while !rest.is_empty() {
+                        let write =
+                            |file: &mut F| file.write(rest).and_then(|n| file.flush().map(|()| n));
+                        match gate.call(&mut file, Direction::Out, write)? {
+                            0 => return Err(io::ErrorKind::WriteZero.into()),
+                            count => rest = &rest[count..],
+                        }
                     }
-                }
-                Ok(Vec::new())
-            })?;
+                    Ok(Vec::new())
+                })?;
             Ok(Self(handle))
         }
     }
@@ -95,7 +102,10 @@ impl Stdout {
         self.0.open()?;
         let state = self.0.state();
         state.queued_bytes.update(|queued| queued + bytes.len());
-        state.writes.borrow_mut().push_back((bytes.len(), Box::new(done)));
+        state
+            .writes
+            .borrow_mut()
+            .push_back((bytes.len(), Box::new(done)));
         state.worker.request(bytes);
         self.0.set_referenced(true);
         Ok(())
@@ -103,7 +113,11 @@ impl Stdout {
 
     /// How many bytes the unfinished writes hold.
     pub fn queued_bytes(&self) -> usize {
-        if self.is_closed() { 0 } else { self.0.state().queued_bytes.get() }
+        if self.is_closed() {
+            0
+        } else {
+            self.0.state().queued_bytes.get()
+        }
     }
 
     /// Closes the handle now, as dropping it would. Descriptors 1 and 2 stay open.
@@ -145,6 +159,8 @@ impl Stdout {
 
 impl std::fmt::Debug for Stdout {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_struct("Stdout").field("closed", &self.is_closed()).finish()
+        f.debug_struct("Stdout")
+            .field("closed", &self.is_closed())
+            .finish()
     }
 }

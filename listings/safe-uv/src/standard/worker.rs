@@ -138,7 +138,8 @@ impl Gate {
             }
             match call(file) {
                 // Whoever shares the descriptor may have made it non-blocking.
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
                 result => return result,
             }
         }
@@ -152,7 +153,11 @@ pub(super) fn wait(descriptor: i32, direction: Direction, alarm: i32) {
         Direction::In => (libc::POLLIN, libc::O_WRONLY),
         Direction::Out => (libc::POLLOUT, libc::O_RDONLY),
     };
-    let entry = |(fd, events)| libc::pollfd { fd, events, revents: 0 };
+    let entry = |(fd, events)| libc::pollfd {
+        fd,
+        events,
+        revents: 0,
+    };
     let mut entries = [(descriptor, events), (alarm, libc::POLLIN)].map(entry);
     let interrupted = || io::Error::last_os_error().kind() == ErrorKind::Interrupted;
     // SAFETY: this `fcntl` takes no pointer, and there are two entries.

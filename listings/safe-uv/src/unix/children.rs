@@ -23,7 +23,11 @@ pub(crate) unsafe fn watch_children(event_loop: *mut uv_loop_t) {
     if USES_SIGCHLD {
         // SAFETY: the loop has set this watcher up.
         change_watchers(libc::SIGCHLD, || unsafe {
-            uv_signal_start(&raw mut (*event_loop).child_watcher, Some(replaced), libc::SIGCHLD)
+            uv_signal_start(
+                &raw mut (*event_loop).child_watcher,
+                Some(replaced),
+                libc::SIGCHLD,
+            )
         });
         unblock(libc::SIGCHLD);
     }
@@ -33,7 +37,11 @@ pub(crate) unsafe fn watch_children(event_loop: *mut uv_loop_t) {
 ///
 /// # Safety
 /// The handle is open, and `on_close` is its close callback.
-pub(crate) unsafe fn close_child(raw: *mut uv_process_t, on_close: uv_close_cb, running: Option<c_int>) {
+pub(crate) unsafe fn close_child(
+    raw: *mut uv_process_t,
+    on_close: uv_close_cb,
+    running: Option<c_int>,
+) {
     // Closing the last child stops the loop's watcher.
     change_watchers(libc::SIGCHLD, || {
         // SAFETY: the caller vouches for both.

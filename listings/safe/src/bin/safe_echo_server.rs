@@ -11,9 +11,10 @@ use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::Duration;
 
-use safe_uv::{Loop, Signal, TcpListener, TcpStream, Timer};
+use safe_uv::{Loop, Signal, Stdout, TcpListener, TcpStream, Timer};
 
 const DRAIN: Duration = Duration::from_secs(2);
+const KEEPALIVE: Duration = Duration::from_secs(60);
 
 fn main() -> ExitCode {
     let Some(address) = address_argument() else {
@@ -21,6 +22,7 @@ fn main() -> ExitCode {
         let _ = writeln!(io::stderr(), "{usage}");
         return ExitCode::from(2);
     };
+    Stdout::wait_for_room();
     match serve(address) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -67,6 +69,7 @@ fn serve(address: SocketAddr) -> io::Result<()> {
 // ANCHOR: echo
 fn echo(client: TcpStream) -> io::Result<()> {
     client.set_nodelay(true)?;
+    client.set_keepalive(Some(KEEPALIVE))?;
     // The callback owns its own stream, which therefore stays open until `close`.
     let client = Rc::new(client);
     Rc::clone(&client).start_reading(move |_, _, bytes| {

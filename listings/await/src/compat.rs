@@ -1,0 +1,132 @@
+//! The adapter for the `futures-io` traits.
+
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use futures::io::{AsyncBufRead, AsyncRead, AsyncWrite};
+
+use crate::{Chunk, budget};
+
+/// The most that one `poll_write` copies.
+pub(crate) const LONGEST_COPY: usize = 64 * 1024;
+
+/// What the adapter needs of something that reads.
+pub trait Source: Unpin {
+    fn poll_chunk(&mut self, context: &mut Context) -> Poll<io::Result<Option<Chunk>>>;
+}
+
+/// What the adapter needs of something that writes. It has one request at a time.
+pub trait Sink: Unpin {
+    /// Takes some of `bytes`, which is not empty, and says how many.
+    fn start_write(&mut self, bytes: &[u8]) -> io::Result<usize>;
+    fn start_shutdown(&mut self) -> io::Result<()>;
+    /// Waits for the request, if there is one.
+    fn poll_finish(&mut self, context: &mut Context) -> Poll<io::Result<()>>;
+}
+
+/// A stream, a half of one, or standard input or output, as [`AsyncRead`], [`AsyncBufRead`] and
+/// [`AsyncWrite`]. Each of those has a `compat` method that makes one.
+///
+/// A write may leave up to 64 KiB queued, so **flush or close before you drop it**. An error in
+/// those bytes comes from the next call. Closing is a `shutdown`, after which reading goes on.
+///
+/// ```
+/// use await_uv::{TcpListener, TcpStream, block_on};
+/// use futures::{AsyncReadExt, AsyncWriteExt};
+///
+/// let text = block_on(async {
+///     let mut listener = TcpListener::bind(([127, 0, 0, 1], 0).into())?;
+///     let mut client = TcpStream::connect(listener.local_addr()?).await?.compat();
+///     client.write_all(b"hello").await?;
+///     client.close().await?;
+///     let mut text = String::new();
+///     listener.accept().await?.compat().read_to_string(&mut text).await?;
+///     std::io::Result::Ok(text)
+/// })??;
+/// assert_eq!(text, "hello");
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Compat<T> {
+    inner: T,
+    /// A chunk that has bytes left, and how many of them have been consumed.
+    unread: Option<(Chunk, usize)>,
+    closing: bool,
+}
+
+impl<T> Compat<T> {
+    pub(crate) fn new(inner: T) -> Self {
+        Self {
+            inner,
+            unread: None,
+            closing: false,
+        }
+    }
+
+    /// What is inside, for its addresses and options.
+    pub fn get_ref(&self) -> &T {
+        &self.inner
+    }
+}
+
+impl<T: Source> AsyncBufRead for Compat<T> {
+    fn poll_fill_buf(self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<&[u8]>> {
+        let this = self.get_mut();
+        if this.unread.is_none() {
+            let chunk = ready!(budget::poll_with(context, |c| this.inner.poll_chunk(c)))?;
+            this.unread = chunk.map(|chunk| (chunk, 0));
+        }
+        Poll::Ready(Ok(match &this.unread {
+            Some((chunk, consumed)) => &chunk[*consumed..],
+            None => &[],
+        }))
+    }
+
+    fn consume(mut self: Pin<&mut Self>, count: usize) {
+        self.unread.take_if(|(chunk, consumed)| {
+            *consumed += count;
+            *consumed >= chunk.len()
+        });
+    }
+}
+
+impl<T: Source> AsyncRead for Compat<T> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        buffer: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
+        let mut bytes = ready!(self.as_mut().poll_fill_buf(context))?;
+        let count = io::Read::read(&mut bytes, buffer)?;
+        self.consume(count);
+        Poll::Ready(Ok(count))
+    }
+}
+
+impl<T: Sink> AsyncWrite for Compat<T> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        ready!(self.as_mut().poll_flush(context))?;
+        Poll::Ready(match bytes {
+            [] => Ok(0),
+            bytes => self.inner.start_write(bytes),
+        })
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        budget::poll_with(context, |context| self.inner.poll_finish(context))
+    }
+
+    fn poll_close(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        if !self.closing {
+            ready!(self.as_mut().poll_flush(context))?;
+            self.inner.start_shutdown()?;
+            self.closing = true;
+        }
+        self.poll_flush(context)
+    }
+}
