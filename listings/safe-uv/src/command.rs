@@ -137,6 +137,7 @@ impl Command {
     where
         F: FnOnce(&Loop, &Child, ExitStatus) + 'static,
     {
+        event_loop.refuse_guest("child processes")?;
         if cfg!(windows) && is_batch_file(&self.arguments[0]) {
             return Err(invalid("a batch file must be run through cmd"));
         }

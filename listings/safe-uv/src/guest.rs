@@ -92,6 +92,15 @@ impl Loop {
         Ok(this)
     }
 
+    /// Refuses `what` to a guest, whose signal handlers, exit hooks and threads could outlive its code.
+    pub(crate) fn refuse_guest(&self, what: &str) -> io::Result<()> {
+        if self.inner().guest.is_some() {
+            let message = format!("{what} belong to the host");
+            return Err(io::Error::new(io::ErrorKind::Unsupported, message));
+        }
+        Ok(())
+    }
+
     /// Starts to close whatever is open. The last callback to [`leave`] frees the guest.
     pub(crate) fn close_guest(&self, guest: &Guest) {
         self.inner().dropping.set(true);

@@ -39,10 +39,7 @@ common_methods!(Signal);
 impl Signal {
     /// Makes a watcher that is not started. A [guest](Loop::guest) gets `Unsupported`.
     pub fn new(event_loop: &Loop) -> io::Result<Self> {
-        if event_loop.inner().guest.is_some() {
-            let message = "signals belong to the host";
-            return Err(io::Error::new(io::ErrorKind::Unsupported, message));
-        }
+        event_loop.refuse_guest("signals")?;
         let state = Watching {
             callback: Callback::empty(),
             in_callback: Cell::new(false),

@@ -63,6 +63,7 @@ impl Tty {
     /// # Errors
     /// `InvalidInput` if it is not a terminal.
     pub fn open(event_loop: &Loop, descriptor: impl AsFd) -> io::Result<Self> {
+        event_loop.refuse_guest("terminals")?;
         // libuv replaces the descriptor that it is given, so give it a copy.
         let copy = descriptor.as_fd().try_clone_to_owned()?;
         if !copy.is_terminal() {

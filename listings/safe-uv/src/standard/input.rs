@@ -57,6 +57,7 @@ impl State for Input {
 impl Stdin {
     /// Makes a handle that is not reading.
     pub fn new(event_loop: &Loop) -> io::Result<Self> {
+        event_loop.refuse_guest("the standard streams")?;
         let mut file = direct(io::stdin())?;
         let state = Input {
             worker: Worker::default(),

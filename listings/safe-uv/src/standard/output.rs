@@ -66,6 +66,7 @@ impl Stdout {
     where
         F: Write + Send + 'static,
     {
+        event_loop.refuse_guest("the standard streams")?;
         // SAFETY: this is the async handle's init function, a borrowed loop
         // is open, and `release` stops the worker.
         unsafe {
