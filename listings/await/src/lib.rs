@@ -29,11 +29,18 @@
 
 mod budget;
 mod compat;
+pub mod fs;
 mod listener;
+mod lookup;
 mod mailbox;
 mod pipe;
+#[cfg(unix)]
+mod poll;
 mod process;
+mod random;
+mod raw;
 mod reader;
+mod request;
 mod runtime;
 mod signal;
 mod standard;
@@ -42,16 +49,23 @@ mod task;
 mod time;
 #[cfg(unix)]
 mod tty;
+mod udp;
 #[cfg(unix)]
 mod unix_socket;
+mod watch;
 mod writer;
 
 pub use compat::Compat;
 pub use listener::TcpListener;
+pub use lookup::{lookup_addr, lookup_host};
 pub use pipe::Pipe;
+#[cfg(unix)]
+pub use poll::AsyncFd;
 pub use process::{Child, Command};
+pub use random::random;
+pub use raw::with_loop;
 pub use reader::{Chunk, Reader};
-pub use safe_uv::{Stdio, kind};
+pub use safe_uv::{self, Change, Stdio, kind};
 pub use signal::Signal;
 pub use standard::{Stdin, Stdout};
 pub use stream::{Stream, TcpStream};
@@ -59,6 +73,8 @@ pub use task::{JoinHandle, TaskGroup, block_on, spawn, spawn_blocking, yield_now
 pub use time::{sleep, timeout};
 #[cfg(unix)]
 pub use tty::Tty;
+pub use udp::UdpSocket;
 #[cfg(unix)]
 pub use unix_socket::{UnixListener, UnixStream};
+pub use watch::{FsEvent, FsPoll};
 pub use writer::Writer;

@@ -13,7 +13,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     bindgen::builder()
         .header(folder.join("uv.h").to_string_lossy())
         .clang_arg(format!("-I{}", folder.display()))
-        .allowlist_item("(uv|UV)_.+")
+        .allowlist_item("(uv|UV|AF|NI)_.+")
         .parse_callbacks(Box::new(bindgen::CargoCallbacks::new()))
         .generate()?
         .write_to_file(PathBuf::from(env::var("OUT_DIR")?).join("bindings.rs"))?;

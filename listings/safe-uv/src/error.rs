@@ -9,8 +9,8 @@ use libuv_sys2::{uv_err_name_r, uv_strerror_r};
 pub(crate) fn check(status: c_int) -> io::Result<()> {
     match status {
         0.. => Ok(()),
-        // There every code is a negated `errno`, apart from `UV_EOF`, which `on_read` takes first.
-        code if cfg!(unix) => Err(io::Error::from_raw_os_error(-code)),
+        // There a code is a negated `errno`, apart from libuv's own, such as a lookup's.
+        code @ -2999.. if cfg!(unix) => Err(io::Error::from_raw_os_error(-code)),
         code => Err(by_name(code)),
     }
 }

@@ -10,14 +10,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, io, thread};
 
 use libuv_sys2::{
-    uv_loop_close, uv_loop_init, uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
-    uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE, uv_stop, uv_walk, uv_work_t,
+    uv_loop_close, uv_loop_init, uv_loop_t, uv_req_t, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE, uv_stop,
+    uv_walk,
 };
 
 use crate::error::check;
 use crate::guest::{self, Guest};
-use crate::handle::close_if_open;
 use crate::os;
+use crate::raw::close_any;
 
 // ANCHOR: types
 /// An event loop.
@@ -34,8 +35,8 @@ pub(crate) struct Inner {
     /// The first panic of this run.
     pub panic: Cell<Option<Box<dyn Any + Send>>>,
     pub dropping: Cell<bool>,
-    /// The jobs that have not reported back.
-    pub jobs: RefCell<BTreeSet<*mut uv_work_t>>,
+    /// The requests on the pool that have not reported back.
+    pub jobs: RefCell<BTreeSet<*mut uv_req_t>>,
     /// Lent to each read in turn.
     pub read_buffer: Cell<Vec<u8>>,
     /// Set if a host owns the loop, which leaves `raw` unused.
@@ -185,7 +186,7 @@ impl Drop for Loop {
         // SAFETY: the loop is not running. From here on no callback is given
         // a `&Loop`, so no handle or request can be added.
         let inner = unsafe {
-            uv_walk(self.raw(), Some(close_if_open), ptr::null_mut());
+            uv_walk(self.raw(), Some(close_any), ptr::null_mut());
             while uv_loop_close(self.raw()) != 0 {
                 uv_run(self.raw(), UV_RUN_ONCE);
             }

@@ -175,7 +175,7 @@ pub(crate) unsafe fn leave(inner: NonNull<Inner>) {
 }
 
 #[inline]
-fn find(host: *mut uv_loop_t) -> Option<NonNull<Inner>> {
+pub(crate) fn find(host: *mut uv_loop_t) -> Option<NonNull<Inner>> {
     #[cold]
     fn search(host: *mut uv_loop_t) -> Option<NonNull<Inner>> {
         FIRST.with(|first| link_to(first, host).get())

@@ -9,12 +9,13 @@ use std::rc::Rc;
 #[cfg(unix)]
 use libuv_sys2::uv_handle_type_UV_TTY as UV_TTY;
 use libuv_sys2::{
-    uv_close, uv_close_cb, uv_handle_t, uv_handle_type_UV_PROCESS as UV_PROCESS,
-    uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_is_closing, uv_loop_t, uv_ref, uv_unref,
+    uv_close, uv_close_cb, uv_handle_t, uv_handle_type_UV_FS_POLL as UV_FS_POLL,
+    uv_handle_type_UV_PROCESS as UV_PROCESS, uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_is_closing,
+    uv_loop_t, uv_ref, uv_unref,
 };
 
 use crate::error::{check, closed};
-use crate::{Loop, child, guest, signal};
+use crate::{Loop, child, fs_poll, guest, signal};
 
 // ANCHOR: types
 /// The Rust side of a handle.
@@ -56,9 +57,11 @@ impl<Raw, S: State> Handle<Raw, S> {
         check(init(event_loop, Rc::as_ptr(&block).cast_mut().cast()))?;
 
         let libuvs_share = Rc::into_raw(Rc::clone(&block)).cast_mut();
-        // SAFETY: every handle starts with `data`. `close_if_open` reads it back.
-        unsafe { (*libuvs_share.cast::<uv_handle_t>()).data = Self::on_close as *mut c_void };
-        guest::handle_opened(event_loop, libuvs_share.cast());
+        let header = libuvs_share.cast::<uv_handle_t>();
+        let on_close: unsafe extern "C" fn(_) = Self::on_close;
+        // SAFETY: every handle has these. `close_if_open` reads `data`, and the copy marks ours.
+        unsafe { ((*header).close_cb, (*header).data) = (Some(on_close), on_close as _) };
+        guest::handle_opened(event_loop, header);
         Ok(Self(block))
     }
 
@@ -158,9 +161,10 @@ pub(crate) unsafe extern "C" fn close_if_open(handle: *mut uv_handle_t, _: *mut 
     unsafe {
         if uv_is_closing(handle) == 0 {
             let on_close = mem::transmute::<*mut c_void, uv_close_cb>((*handle).data);
-            // These three have changed something outside the loop, and put it back first.
+            // These have changed something outside the loop, and put it back first.
             match (*handle).type_ {
                 UV_SIGNAL if !signal::stop_for_close(handle.cast()) => {}
+                UV_FS_POLL => fs_poll::close(handle.cast(), on_close),
                 UV_PROCESS => child::close(handle.cast(), on_close),
                 #[cfg(unix)]
                 UV_TTY => crate::tty::close(handle.cast(), on_close),
@@ -192,6 +196,12 @@ macro_rules! common_methods {
             /// active. At first it does.
             pub fn set_referenced(&self, referenced: bool) {
                 self.0.set_referenced(referenced);
+            }
+
+            /// The raw handle, or an error if it is closed.
+            /// [`Loop::as_raw`](crate::Loop::as_raw) says what you may do with it.
+            pub fn as_raw(&self) -> std::io::Result<*mut libuv_sys2::uv_handle_t> {
+                self.0.open().map(|raw| raw.cast())
             }
         }
 

@@ -30,6 +30,11 @@
 //! - An error has the same `kind` on every system, but a `raw_os_error` only on Unix.
 //! - A [`Timer`] does not fire before its delay has passed.
 //! - A [`Sender`] may outlive the loop, and then gets an error.
+//! - A datagram arrives whole, and a [`UdpSocket`] goes on receiving after an error.
+//! - A descriptor outlives the poll handle or the file requests that use it.
+//! - File requests, lookups and [`random`] are jobs: dropping the loop waits for
+//!   those that have started and cancels the rest.
+//! - [`Loop::as_raw`] leads to whatever is not wrapped, and gives the rules.
 //! - `process::exit` may be called from any callback, job or thread. It waits for
 //!   no job, unless it drops a thread-local loop that is not running.
 //!
@@ -68,14 +73,23 @@ mod command;
 mod early;
 mod error;
 mod event_loop;
+pub mod fs;
+mod fs_event;
+mod fs_poll;
 mod guest;
 mod handle;
 pub mod kind;
 mod listener;
+mod lookup;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 mod pipe;
+#[cfg(unix)]
+mod poll;
+mod pool;
+mod random;
+mod raw;
 mod request;
 mod signal;
 mod standard;
@@ -85,6 +99,7 @@ mod tcp;
 mod timer;
 #[cfg(unix)]
 mod tty;
+mod udp;
 #[cfg(unix)]
 mod unix_socket;
 mod watcher;
@@ -94,8 +109,16 @@ pub use channel::{Receiver, Sender, channel};
 pub use child::Child;
 pub use command::Command;
 pub use event_loop::Loop;
+pub use fs_event::{Change, FsEvent};
+pub use fs_poll::FsPoll;
+/// The raw bindings that this crate links. See [`Loop::as_raw`].
+pub use libuv_sys2 as sys;
 pub use listener::TcpListener;
+pub use lookup::{lookup_addr, lookup_host};
 pub use pipe::Pipe;
+#[cfg(unix)]
+pub use poll::{Poll, Ready};
+pub use random::random;
 pub use signal::Signal;
 pub use standard::{Stdin, Stdout};
 pub use stdio::Stdio;
@@ -104,6 +127,7 @@ pub use tcp::TcpStream;
 pub use timer::Timer;
 #[cfg(unix)]
 pub use tty::Tty;
+pub use udp::UdpSocket;
 #[cfg(unix)]
 pub use unix_socket::{UnixListener, UnixStream};
 pub use watcher::{Check, Idle, Prepare};

@@ -22,7 +22,7 @@ pub(crate) fn pool_is_gone() -> bool {
 
 pub(crate) fn prepare_for_exit() {}
 
-pub(crate) fn unless_exiting(call: impl FnOnce() -> c_int) -> c_int {
+pub(crate) fn unless_exiting<T>(call: impl FnOnce() -> T) -> T {
     call()
 }
 

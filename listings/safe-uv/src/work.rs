@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::panic::{self, AssertUnwindSafe};
 use std::{io, thread};
 
-use libuv_sys2::{uv_cancel, uv_queue_work, uv_work_t};
+use libuv_sys2::{uv_cancel, uv_queue_work, uv_req_type_UV_WORK as UV_WORK, uv_work_t};
 
 use crate::request::Request;
 use crate::{Loop, os};
@@ -47,12 +47,12 @@ impl Loop {
     }
     // ANCHOR_END: queue_work
 
-    /// Takes the jobs that have not started off the pool's queue. Each still gets `on_loop`.
+    /// Takes the requests that have not started off the pool's queue. Each still gets its callback.
     pub(crate) fn cancel_jobs(&self) {
         for &job in self.inner().jobs.borrow().iter() {
-            // SAFETY: a request is in the set only until `on_loop` frees it.
-            if os::unless_exiting(|| unsafe { uv_cancel(job.cast()) }) == 0 {
-                os::job_ended();
+            // SAFETY: a request is in the set only until its callback frees it.
+            if os::unless_exiting(|| unsafe { uv_cancel(job) == 0 && (*job).type_ == UV_WORK }) {
+                os::job_ended(); // Other requests end in their callbacks.
             }
         }
     }
@@ -75,7 +75,7 @@ impl<Job: FnOnce() -> T, T, Done: FnOnce(&Loop, T)> Work<Job, T, Done> {
         // SAFETY: this is the request's last callback.
         unsafe {
             Loop::enter((*raw).loop_, |event_loop| {
-                event_loop.inner().jobs.borrow_mut().remove(&raw);
+                event_loop.inner().jobs.borrow_mut().remove(&raw.cast());
                 let work = Request::<uv_work_t, Self>::finish(raw);
                 match work.result.filter(|_| !event_loop.is_dropping()) {
                     Some(Ok(value)) => (work.done)(event_loop, value),

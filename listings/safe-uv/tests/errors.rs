@@ -38,6 +38,12 @@ fn every_code_has_its_kind_and_its_message() {
     assert_eq!(refused.to_string(), "connection refused");
 }
 
+#[test]
+fn a_lookups_code_is_no_errno() {
+    let unknown = check(libuv_sys2::uv_errno_t_UV_EAI_NONAME).unwrap_err();
+    assert_eq!(unknown.to_string(), "unknown node or service");
+}
+
 /// On Unix, this holds the table against std's.
 #[test]
 fn check_gives_those_kinds_on_this_system() {

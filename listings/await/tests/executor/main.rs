@@ -4,6 +4,7 @@ mod combinators;
 mod dropping;
 mod fairness;
 mod random;
+mod recipes;
 mod sockets;
 #[path = "../../../safe-uv/tests/system/mod.rs"]
 mod system;
@@ -103,6 +104,15 @@ testkit::scenarios![
     dropping::a_dropped_sleep_wakes_nobody,
     dropping::a_dropped_job_finishes_and_its_result_is_dropped,
     dropping::block_on_waits_for_a_running_job,
+    recipes::no_datagram_is_lost_to_a_dropped_or_a_second_receiver,
+    #[cfg(unix)]
+    recipes::a_descriptor_waits_in_both_directions,
+    recipes::dropped_file_futures_keep_their_bytes_and_their_order,
+    recipes::changes_wait_for_the_task,
+    #[cfg(target_os = "linux")]
+    recipes::a_flood_of_changes_is_summed_up,
+    recipes::lookups_and_random_bytes_may_be_dropped,
+    recipes::what_outlives_its_loop_fails_and_starves_nothing,
     wakers::many_wakes_make_one_poll,
     #[cfg(target_os = "linux")]
     wakers::a_wake_on_the_loops_thread_makes_no_system_call,

@@ -8,9 +8,10 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Once, OnceLock, RwLock};
+use std::time::Duration;
 use std::{mem, thread};
 
-use libuv_sys2::uv_library_shutdown;
+use libuv_sys2::{uv_library_shutdown, uv_queue_work, uv_work_t};
 
 /// Jobs that are queued or running, on any loop.
 static JOBS: AtomicUsize = AtomicUsize::new(0);
@@ -30,13 +31,13 @@ pub(crate) fn prepare_for_exit() {
 }
 
 /// Makes a call that uses libuv's locks. If another thread is ending the process, waits for that.
-pub(crate) fn unless_exiting(call: impl FnOnce() -> c_int) -> c_int {
+pub(crate) fn unless_exiting<T>(call: impl FnOnce() -> T) -> T {
     let _pass = (!IS_EXITING.get()).then(|| GATE.read());
     call()
 }
 
-/// Calls `submit`, which queues a job and cannot fail. Call [`job_ended`] once that
-/// job has run or has been cancelled.
+/// Calls `submit`, which queues a job. Call [`job_ended`] once that
+/// job has run, or has been refused or cancelled.
 pub(crate) fn submit_job(submit: impl FnOnce() -> c_int) -> c_int {
     unless_exiting(|| {
         JOBS.fetch_add(1, SeqCst);
@@ -55,6 +56,7 @@ extern "C" fn on_exit() {
     if JOBS.load(SeqCst) == 0 {
         return;
     }
+    keep_the_pool_alive();
     // Only the first call to `uv_library_shutdown` does anything, so let another thread
     // make it. Start two: when either returns, the first call has certainly begun.
     static RETURNED: OnceLock<()> = OnceLock::new();
@@ -65,5 +67,19 @@ extern "C" fn on_exit() {
     };
     if (0..2).all(|_| thread::Builder::new().spawn(shut_down).is_ok()) {
         RETURNED.wait();
+    }
+}
+
+/// Queues a job that never ends, so that the shutdown never gets as far as the pool's lock.
+/// An `FsPoll` on another thread takes that lock from inside libuv, where no gate can stop it.
+fn keep_the_pool_alive() {
+    extern "C" fn for_ever(_: *mut uv_work_t) {
+        thread::sleep(Duration::MAX);
+    }
+    // SAFETY: neither is freed. Until a job ends, libuv uses its loop only to count it.
+    unsafe {
+        let event_loop = Box::into_raw(Box::new(mem::zeroed()));
+        let job = Box::into_raw(Box::new(mem::zeroed()));
+        uv_queue_work(event_loop, job, Some(for_ever), None);
     }
 }

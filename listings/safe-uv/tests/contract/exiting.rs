@@ -13,7 +13,7 @@ use crate::system::SIGNALS;
 
 /// Runs this scenario again in a child, where `body` must exit with status 7.
 /// Valgrind does not follow it there, since an exit frees nothing.
-fn exits(times: u32, body: fn()) {
+pub fn exits(times: u32, body: fn()) {
     if env::var_os("EXITING").is_some() {
         return body();
     }

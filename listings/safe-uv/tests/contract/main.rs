@@ -3,8 +3,13 @@
 mod callbacks;
 mod dropping;
 mod exiting;
+mod files;
 mod guests;
 mod panics;
+#[cfg(unix)]
+mod polling;
+mod pool;
+mod raw;
 #[cfg(unix)]
 mod signals;
 mod support;
@@ -12,6 +17,8 @@ mod support;
 mod system;
 mod tcp;
 mod threads;
+mod udp;
+mod watches;
 
 testkit::scenarios![
     dropping::memory_goes_in_the_close_callback,
@@ -50,6 +57,39 @@ testkit::scenarios![
     guests::hand_panics_to_on_panic,
     guests::come_one_to_a_loop_and_beside_ordinary_loops,
     guests::serve_tcp_and_cancel_its_requests,
+    files::reads_and_writes_use_the_position_or_an_offset,
+    files::names_are_made_listed_moved_and_removed,
+    files::bad_arguments_are_refused_and_change_nothing,
+    files::a_descriptor_outlives_its_requests_and_no_more,
+    #[cfg(unix)]
+    files::a_short_write_is_an_error,
+    #[cfg(unix)]
+    polling::the_descriptor_lasts_until_both_owners_have_finished,
+    #[cfg(unix)]
+    polling::duplicates_are_polled_apart,
+    #[cfg(unix)]
+    polling::an_error_counts_as_ready_every_time,
+    #[cfg(target_os = "linux")]
+    polling::a_regular_file_is_refused_and_closed,
+    pool::names_are_found_both_ways,
+    pool::random_bytes_fill_the_buffer,
+    pool::a_panic_in_an_answer_comes_out_of_run,
+    pool::dropping_the_loop_cancels_every_kind,
+    #[cfg(unix)]
+    pool::an_exit_waits_for_no_read,
+    pool::an_exit_is_not_aborted_by_polling_on_another_thread,
+    raw::the_loops_drop_closes_a_users_handles_and_ignores_their_data,
+    raw::a_handle_lends_its_pointer_while_it_is_open,
+    udp::datagrams_arrive_whole_with_their_sender,
+    udp::stopping_and_panicking_lose_no_datagram,
+    #[cfg(target_os = "linux")]
+    udp::a_refusal_reaches_a_socket_that_only_sends,
+    #[cfg(target_os = "linux")]
+    udp::receiving_goes_on_after_an_error,
+    udp::a_send_reports_after_a_close_but_not_after_the_loops_drop,
+    watches::an_event_names_the_entry_and_may_close_and_panic,
+    watches::polling_follows_a_name_through_its_absence,
+    watches::polling_may_be_replaced_at_any_moment,
     panics::in_a_callback_come_out_of_run,
     panics::in_a_job_come_out_of_run,
     panics::in_a_destructor_come_out_of_run_or_drop,

@@ -19,8 +19,14 @@ impl<T> StaysOnItsThread<()> for T {}
 impl<T: Send> StaysOnItsThread<u8> for T {}
 impl<T: Sync> StaysOnItsThread<u16> for T {}
 
-const _: [fn(); 9] = [
+const _: &[fn()] = &[
     Loop::check,
+    safe_uv::UdpSocket::check,
+    safe_uv::FsEvent::check,
+    safe_uv::FsPoll::check,
+    safe_uv::fs::File::check,
+    #[cfg(unix)]
+    safe_uv::Poll::check,
     Timer::check,
     Idle::check,
     Prepare::check,

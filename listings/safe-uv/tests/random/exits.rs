@@ -12,7 +12,7 @@ use crate::system::{SIGNALS, raise};
 use crate::{below, coin};
 
 pub const STATUS: i32 = 7;
-pub const KINDS: u64 = 14;
+pub const KINDS: u64 = 20;
 
 thread_local! {
     static LOOP: Loop = Loop::new().unwrap();
@@ -68,6 +68,22 @@ fn arrange(l: &Loop, kind: u64, hit: impl Fn() + Copy + Send + 'static) {
                 net::TcpStream::connect(h.local_addr()?).map(drop)
             });
         }
+        14 => safe_uv::fs::read_dir(l, ".", move |_, _| hit()).unwrap(),
+        15 => safe_uv::lookup_host(l, "127.0.0.1", 0, move |_, _| hit()).unwrap(),
+        16 => safe_uv::random(l, 8, move |_, _| hit()).unwrap(),
+        17 => {
+            let watch = safe_uv::FsPoll::watch(l, "missing", Duration::ZERO, move |_, _, _| hit());
+            keep(watch.unwrap(), |_| Ok(()));
+        }
+        18 | 19 => keep(
+            safe_uv::UdpSocket::bind(l, ([127, 0, 0, 1], 0).into()).unwrap(),
+            |h| {
+                h.start_receiving(move |_, _, _| (kind == 18).then(hit).unwrap_or_default())?;
+                h.send_to(vec![1], h.local_addr()?, move |_, _, _| {
+                    (kind == 19).then(hit).unwrap_or_default()
+                })
+            },
+        ),
         _ => {
             let listener = net::TcpListener::bind("127.0.0.1:0").unwrap();
             let connected = move |_: &Loop, stream: &TcpStream, _| match kind {

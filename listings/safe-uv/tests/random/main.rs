@@ -46,6 +46,12 @@ fn coin() -> bool {
 
 enum Handle {
     Timer(Timer),
+    /// With a socket that refuses its datagrams.
+    Udp(safe_uv::UdpSocket, #[expect(dead_code)] std::net::UdpSocket),
+    #[cfg(unix)]
+    Poll(safe_uv::Poll),
+    FsEvent(safe_uv::FsEvent),
+    FsPoll(safe_uv::FsPoll),
     Idle(Idle),
     Prepare(Prepare),
     Check(Check),
@@ -60,6 +66,11 @@ macro_rules! any {
     ($handle:expr, $name:ident => $body:expr) => {
         match $handle {
             Handle::Timer($name) => $body,
+            Handle::Udp($name, _) => $body,
+            #[cfg(unix)]
+            Handle::Poll($name) => $body,
+            Handle::FsEvent($name) => $body,
+            Handle::FsPoll($name) => $body,
             Handle::Idle($name) => $body,
             Handle::Prepare($name) => $body,
             Handle::Check($name) => $body,
@@ -82,6 +93,9 @@ macro_rules! on_event {
     }};
 }
 
+// It comes after the macro that it uses.
+mod recipes;
+
 struct World {
     /// `run` holds a clone, so a callback that takes this only delays the drop.
     owner: Cell<Option<Rc<Loop>>>,
@@ -90,6 +104,7 @@ struct World {
     /// The handle whose callback is running, or the last one used.
     recent: RefCell<Weak<Handle>>,
     refusing: SocketAddr,
+    folder: system::Folder,
     calls_left: Cell<u32>,
     running: Cell<bool>,
     may_throw: Cell<bool>,
@@ -172,7 +187,10 @@ impl World {
             (20..120, _) => self.run(),
             (120..280, _) => {
                 if let Some(event_loop) = self.event_loop.upgrade() {
-                    self.create(&event_loop).unwrap();
+                    match below(3) {
+                        0 => self.create_recipe(&event_loop).unwrap(),
+                        _ => self.create(&event_loop).unwrap(),
+                    }
                 }
             }
             (280..350, Some(handle)) => {
@@ -266,6 +284,11 @@ impl World {
             (Handle::Timer(timer), 0) => timer.restart(delay),
             (Handle::Timer(timer), 1) => timer.start_repeating(delay, on_event!(self)),
             (Handle::Timer(timer), _) => timer.start(delay, on_event!(self)),
+            (Handle::Udp(socket, _), _) => self.use_udp(socket),
+            #[cfg(unix)]
+            (Handle::Poll(poll), _) => self.use_poll(poll),
+            (Handle::FsEvent(watch), _) => watch.as_raw().map(|_| self.change_the_file()),
+            (Handle::FsPoll(watch), _) => watch.as_raw().map(|_| self.change_the_file()),
             (Handle::Idle(idle), _) => idle.start(on_event!(self)),
             (Handle::Prepare(prepare), _) => prepare.start(on_event!(self)),
             (Handle::Check(check), _) => check.start(on_event!(self)),
@@ -316,6 +339,10 @@ impl World {
 fn stop(handle: &Handle) {
     match handle {
         Handle::Timer(timer) => timer.stop(),
+        Handle::Udp(socket, _) => socket.stop_receiving(),
+        #[cfg(unix)]
+        Handle::Poll(poll) => poll.stop(),
+        Handle::FsEvent(_) | Handle::FsPoll(_) => {}
         Handle::Idle(idle) => idle.stop(),
         Handle::Prepare(prepare) => prepare.stop(),
         Handle::Check(check) => check.stop(),
@@ -371,6 +398,7 @@ fn play(refusing: SocketAddr) {
         handles: RefCell::default(),
         recent: RefCell::default(),
         refusing,
+        folder: system::Folder::new(),
         calls_left: Cell::new(CALLS_PER_SEED),
         running: Cell::new(false),
         may_throw: Cell::new(true),

@@ -31,3 +31,32 @@ pub fn thread_id() -> usize {
     thread_local!(static PLACE: u8 = const { 0 });
     PLACE.with(|place| std::ptr::from_ref(place).addr())
 }
+
+/// An empty folder, removed when this is dropped. `tempfile` would leave
+/// its random generator's allocation for valgrind to find.
+pub struct Folder(std::path::PathBuf);
+
+impl Folder {
+    pub fn new() -> Self {
+        let attempt = |number: u32| {
+            let name = format!("safe-uv-{}-{number}", std::process::id());
+            let path = std::env::temp_dir().join(name);
+            std::fs::create_dir(&path).ok().map(|()| Self(path))
+        };
+        (0..100).find_map(attempt).expect("a temporary folder")
+    }
+}
+
+impl std::ops::Deref for Folder {
+    type Target = std::path::Path;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        _ = std::fs::remove_dir_all(&self.0);
+    }
+}

@@ -1,0 +1,74 @@
+//! The way down to libuv, for whatever is not wrapped.
+
+use std::ffi::c_void;
+
+use libuv_sys2::{uv_close, uv_handle_t, uv_is_closing, uv_loop_t};
+
+use crate::Loop;
+use crate::handle::close_if_open;
+
+impl Loop {
+    /// The raw loop, for [`sys`](crate::sys). It is valid on this thread until the loop is dropped.
+    ///
+    /// # On the loop
+    /// You may read its time and metrics, walk its handles, and use its `data`. You may not
+    /// run, stop or close it, or turn on io_uring for its files. A [guest](Self::guest) returns
+    /// its host's loop, where the host's rules apply and the drop leaves your handles alone.
+    ///
+    /// # Handles of your own
+    /// You may add any, in memory that starts as zeros, and their `data` is yours.
+    /// Close them as in any raw program. If one is still open when the loop is dropped, the
+    /// drop closes it with no callback, and you may free it after the drop has returned.
+    ///
+    /// # Requests of your own
+    /// The loop's drop waits for them all, and makes their callbacks and your close callbacks.
+    /// Those must then add no handle and no request. The drop does not cancel your work
+    /// on the pool, and the contract's promises about `process::exit` do not cover that work.
+    ///
+    /// Any raw callback may use this crate's types. A panic in one aborts the process.
+    ///
+    /// # This crate's handles
+    /// Each has an `as_raw`, whose pointer is valid while the handle is open. You may call libuv's
+    /// getters, set options such as keep-alive, and start a request with a callback of your own.
+    /// You may not close, start or stop the handle, write to its fields, `data` included,
+    /// or close its descriptor or give that to another handle.
+    ///
+    /// ```
+    /// use safe_uv::{Loop, sys};
+    ///
+    /// unsafe extern "C" fn on_timer(_: *mut sys::uv_timer_t) {
+    ///     println!("a raw timer on a safe loop");
+    /// }
+    ///
+    /// let event_loop = Loop::new()?;
+    /// // SAFETY: the timer starts as zeros, and is freed after the loop's drop has closed it.
+    /// unsafe {
+    ///     let timer = Box::into_raw(Box::new(std::mem::zeroed::<sys::uv_timer_t>()));
+    ///     sys::uv_timer_init(event_loop.as_raw(), timer);
+    ///     sys::uv_timer_start(timer, Some(on_timer), 1, 0);
+    ///     event_loop.run()?;
+    ///     drop(event_loop);
+    ///     drop(Box::from_raw(timer));
+    /// }
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn as_raw(&self) -> *mut uv_loop_t {
+        self.raw()
+    }
+}
+
+/// Starts to close a handle that the loop's teardown has found, whoever made it.
+///
+/// # Safety
+/// `Handle::new` made the handle, or it follows the rules of [`Loop::as_raw`].
+pub(crate) unsafe extern "C" fn close_any(handle: *mut uv_handle_t, unused: *mut c_void) {
+    // SAFETY: an open handle has its close callback in both fields only if `Handle::new` put it there.
+    unsafe {
+        let (data, on_close) = ((*handle).data, (*handle).close_cb);
+        if on_close.is_some_and(|on_close| on_close as *mut c_void == data) {
+            close_if_open(handle, unused);
+        } else if uv_is_closing(handle) == 0 {
+            uv_close(handle, None);
+        }
+    }
+}
