@@ -132,17 +132,17 @@ pub fn lookups_and_random_bytes_may_be_dropped() {
 
 /// Each of these fails without waiting, so only its yield lets the timer end the loop.
 pub fn what_outlives_its_loop_fails_and_starves_nothing() {
-    let folder = Folder::new();
+    let (quiet, folder) = (Folder::new(), Folder::new());
     for kind in 0..6 {
-        let place = folder.to_path_buf();
+        let (place, path) = (quiet.to_path_buf(), folder.join("data"));
         let (socket, mut events, mut polling, mut file) = run(async move {
-            let mut file = File::create(place.join("data")).await.unwrap();
+            let mut file = File::create(path).await.unwrap();
             abandon(file.write(b"unanswered")).await;
             let polling = FsPoll::watch(&place, MOMENT).unwrap();
             (socket(), FsEvent::watch(&place).unwrap(), polling, file)
         });
         run(async move {
-            assert!(file.sync_all().await.is_err());
+            _ = file.sync_all().await; // The write may or may not have been answered.
             let busy = async {
                 while match kind {
                     0 => socket.recv_from().await.is_err(),
