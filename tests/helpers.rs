@@ -28,7 +28,7 @@ const OWN: &[&str] = &[
 
 /// Each group of copies whose bodies differ, with the programs that have each version.
 fn differences(programs: &[(String, String)]) -> Vec<String> {
-    let function = r#"(?m)((?:^///.*\n)*)(?:^#\[.*\n)*^((?:unsafe )?(?:extern "C" )?fn (\w+)[^{]*)((?s:.*?)^\})"#;
+    let function = r#"(?m)((?:^///.*\n)*)((?:^#\[.*\n)*^(?:unsafe )?(?:extern "C" )?fn (\w+)[^{]*)((?s:.*?)^\})"#;
     let function = Regex::new(function).unwrap();
     let mut copies = BTreeMap::<String, BTreeMap<String, Vec<&str>>>::new();
     for (program, source) in programs {
