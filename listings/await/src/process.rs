@@ -62,6 +62,7 @@ impl Command {
         stdout(stdio: impl Into<Stdio>) sets 1;
         stderr(stdio: impl Into<Stdio>) sets 2;
         new_group(new_group: bool);
+        track_descendants(track_descendants: bool);
         kill_on_drop(kill_on_drop: bool);
     }
 

@@ -1,6 +1,7 @@
 //! A running child: its exit, its signals, and what closing it early leaves.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::ffi::c_int;
 use std::io;
 use std::process::ExitStatus;
@@ -11,6 +12,7 @@ use libuv_sys2::{
 };
 
 use crate::error::check;
+use crate::family::{Family, Process};
 use crate::handle::{Handle, State, common_methods};
 use crate::{Loop, Pipe, os};
 
@@ -34,6 +36,7 @@ struct Running {
     /// The child was given a group of its own, which has not been seen to end.
     has_group: Cell<bool>,
     new_group: bool,
+    family: Option<Family>,
     kill_on_drop: bool,
     pipes: [Cell<Option<Pipe>>; 3],
     on_exit: Cell<Option<OnExit>>,
@@ -55,6 +58,7 @@ impl Child {
         event_loop: &Loop,
         mut options: uv_process_options_t,
         pipes: [Option<Pipe>; 3],
+        family: Option<Family>,
         kill_on_drop: bool,
         on_exit: OnExit,
     ) -> io::Result<Self> {
@@ -65,6 +69,7 @@ impl Child {
             status: Cell::new(None),
             has_group: Cell::new(false),
             new_group,
+            family,
             kill_on_drop,
             pipes: pipes.map(Cell::new),
             on_exit: Cell::new(None),
@@ -129,10 +134,11 @@ impl Child {
     }
 
     /// Sends a signal to every process in the child's group, even after the child itself has
-    /// ended. A process can leave its group, as a daemon does. On Windows this reaches only the child.
+    /// ended. To reach those that have left the group, see
+    /// [`track_descendants`](crate::Command::track_descendants). On Windows this reaches only the child.
     ///
     /// # Errors
-    /// `InvalidInput` unless the command said [`new_group`](crate::Command::new_group).
+    /// `InvalidInput` unless the command said that or [`new_group`](crate::Command::new_group).
     pub fn signal_group(&self, signal: c_int) -> io::Result<()> {
         self.0.open()?;
         if !self.0.state().new_group {
@@ -142,15 +148,20 @@ impl Child {
         if cfg!(windows) {
             return self.signal(signal);
         }
-        check(self.0.state().signal_group(signal))
+        self.0.state().signal_all(signal)
     }
 
     /// Whether the child, or any process in a group that it was given, is left.
-    /// One that has ended counts until its parent has collected its status.
+    /// The child counts until its callback. Unless descendants are tracked, so does a zombie.
     pub fn group_exists(&self) -> bool {
         let state = self.0.state();
         state.signal_group(0);
-        state.has_group.get() || self.status().is_none() && !self.is_closed()
+        let tracked = state
+            .family
+            .as_ref()
+            .and_then(|family| state.members(family).ok());
+        let others = tracked.map_or(state.has_group.get(), |members| !members.is_empty());
+        others || self.status().is_none() && !self.is_closed()
     }
 
     unsafe extern "C" fn on_exit(raw: *mut uv_process_t, code: i64, signal: c_int) {
@@ -172,6 +183,38 @@ impl Child {
 }
 
 impl Running {
+    fn members(&self, family: &Family) -> io::Result<Vec<Process>> {
+        family.members(self.id.get(), self.status.get().is_some())
+    }
+
+    /// Signals the group, and then each descendant outside it.
+    fn signal_all(&self, signal: c_int) -> io::Result<()> {
+        let Some(family) = &self.family else {
+            return check(self.signal_group(signal));
+        };
+        // Look first, while the parents that lead to the descendants are alive.
+        let mut members = self.members(family);
+        let mut result = check(self.signal_group(signal));
+        let mut done = BTreeSet::new();
+        loop {
+            let mut more = false;
+            for each in members? {
+                if each.group != self.id.get() && done.insert(each.identity) {
+                    // SAFETY: this takes no pointers.
+                    match unsafe { uv_kill(each.identity.0, signal) } {
+                        0 | UV_ESRCH => more = true,
+                        status => result = check(status),
+                    }
+                }
+            }
+            // One of them may have forked meanwhile. Only `SIGKILL` is sure to put an end to that.
+            if !more || signal != SIGKILL {
+                return result;
+            }
+            members = self.members(family);
+        }
+    }
+
     /// Signal 0 only finds out whether the group is still there.
     ///
     /// Its number is reserved only while it has members. So a group that has ended is never
@@ -201,8 +244,8 @@ pub(crate) unsafe fn close(raw: *mut uv_process_t, on_close: uv_close_cb) {
     unsafe {
         let state = Handle::<_, Running>::state_of(raw);
         let running = state.id.get() != 0 && state.status.get().is_none();
-        if state.kill_on_drop {
-            state.signal_group(SIGKILL);
+        if state.kill_on_drop && state.id.get() != 0 {
+            let _ = state.signal_all(SIGKILL);
             if running {
                 uv_process_kill(raw, SIGKILL);
             }

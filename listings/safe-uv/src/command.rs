@@ -9,6 +9,7 @@ use libuv_sys2::{
     uv_process_flags_UV_PROCESS_DETACHED as UV_PROCESS_DETACHED, uv_process_options_t,
 };
 
+use crate::family::Family;
 use crate::{Child, Loop, Stdio};
 
 /// A program to run, built like [`std::process::Command`].
@@ -37,6 +38,7 @@ pub struct Command {
     directory: Option<PathBuf>,
     stdio: [Stdio; 3],
     new_group: bool,
+    track_descendants: bool,
     kill_on_drop: bool,
 }
 
@@ -51,6 +53,7 @@ impl Command {
             directory: None,
             stdio: [Stdio::inherit(), Stdio::inherit(), Stdio::inherit()],
             new_group: false,
+            track_descendants: false,
             kill_on_drop: false,
         }
     }
@@ -120,6 +123,16 @@ impl Command {
         self
     }
 
+    /// Like [`new_group`](Self::new_group), but on Linux the group also counts the descendants
+    /// that leave it, as `timeout`, `setsid` and daemons do. Elsewhere the two are the same.
+    ///
+    /// Each use of the group then reads `/proc`, to find them by their session, their parents and
+    /// a variable added to the child's environment. Only a process that sheds all three is missed.
+    pub fn track_descendants(&mut self, track_descendants: bool) -> &mut Self {
+        self.track_descendants = track_descendants;
+        self
+    }
+
     /// Makes closing the [`Child`] kill it, with its group if it leads one. At first this is off.
     pub fn kill_on_drop(&mut self, kill_on_drop: bool) -> &mut Self {
         self.kill_on_drop = kill_on_drop;
@@ -142,7 +155,10 @@ impl Command {
             return Err(invalid("a batch file must be run through cmd"));
         }
         let mut arguments = Strings::new(&self.arguments)?;
-        let mut variables = Strings::new(&self.variables()?)?;
+        let family = (self.track_descendants && cfg!(target_os = "linux")).then(Family::new);
+        let mut variables = self.variables()?;
+        variables.extend(family.as_ref().map(|family| family.mark.clone().into()));
+        let mut variables = Strings::new(&variables)?;
         let directory = Strings::new(self.directory.as_slice())?;
         let prepare = |slot: usize| self.stdio[slot].prepare(event_loop, slot as _);
         let mut prepared = [prepare(0)?, prepare(1)?, prepare(2)?];
@@ -155,7 +171,7 @@ impl Command {
         options.env = variables.pointers.as_mut_ptr();
         options.cwd = directory.pointers[0];
         (options.stdio, options.stdio_count) = (containers.as_mut_ptr(), 3);
-        if self.new_group {
+        if self.new_group || self.track_descendants {
             options.flags = UV_PROCESS_DETACHED as _;
         }
         let pipes = prepared.each_mut().map(|each| each.ours.take());
@@ -165,6 +181,7 @@ impl Command {
                 event_loop,
                 options,
                 pipes,
+                family,
                 self.kill_on_drop,
                 Box::new(on_exit),
             )

@@ -73,6 +73,7 @@ mod command;
 mod early;
 mod error;
 mod event_loop;
+mod family;
 pub mod fs;
 mod fs_event;
 mod fs_poll;

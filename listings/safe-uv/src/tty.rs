@@ -153,11 +153,11 @@ fn saved() -> MutexGuard<'static, Option<Saved>> {
 fn restore_on_the_way_out() {
     extern "C" fn restore() {
         // A forked child must leave its parent's terminal alone, and may have the lock for good.
-        if let Ok(Some(saved)) = SAVED.try_lock().as_deref() {
-            if saved.process == process::id() {
-                // SAFETY: the descriptor is open for as long as it is in `SAVED`.
-                unsafe { libc::tcsetattr(saved.descriptor, libc::TCSANOW, &saved.settings) };
-            }
+        if let Ok(Some(saved)) = SAVED.try_lock().as_deref()
+            && saved.process == process::id()
+        {
+            // SAFETY: the descriptor is open for as long as it is in `SAVED`.
+            unsafe { libc::tcsetattr(saved.descriptor, libc::TCSANOW, &saved.settings) };
         }
     }
     static HOOKS: Once = Once::new();

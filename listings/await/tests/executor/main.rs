@@ -3,6 +3,7 @@
 mod combinators;
 mod dropping;
 mod fairness;
+mod pipes;
 mod random;
 mod recipes;
 mod sockets;
@@ -95,6 +96,15 @@ testkit::scenarios![
     sockets::none_is_made_outside_block_on,
     #[cfg(unix)]
     sockets::a_write_that_is_too_long_sends_nothing,
+    pipes::a_childs_output_is_collected,
+    pipes::a_dropped_wait_loses_no_status_and_a_dropped_child_leaves_no_zombie,
+    pipes::a_child_that_is_not_read_holds_up_its_writer_and_loses_nothing,
+    pipes::the_adapter_carries_lines_and_a_flood_and_then_the_end,
+    pipes::what_is_always_ready_still_yields,
+    #[cfg(unix)]
+    pipes::a_dropped_accept_on_a_unix_socket_loses_no_connection,
+    #[cfg(unix)]
+    pipes::a_terminal_gives_single_keys,
     dropping::a_dropped_read_loses_no_bytes,
     dropping::a_dropped_write_is_sent_whole_or_not_at_all,
     dropping::a_stream_may_go_while_libuv_holds_its_write,

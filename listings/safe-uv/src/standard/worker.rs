@@ -71,11 +71,15 @@ impl Worker {
         self.shared.inbox().waker = Some(Waker(handle));
         let shared = Arc::clone(&self.shared);
         let gate = Gate { shared, alarm };
-        self.thread.set(Some(thread::Builder::new().spawn(move || {
-            for request in requests {
-                gate.shared.reply(serve(&gate, request));
-            }
-        })?));
+        self.thread.set(Some(
+            thread::Builder::new()
+                .name("safe-uv stdio".into())
+                .spawn(move || {
+                    for request in requests {
+                        gate.shared.reply(serve(&gate, request));
+                    }
+                })?,
+        ));
         self.requests.replace(Some(sender));
         self.alarm.set(Some(alarm_writer));
         Ok(())

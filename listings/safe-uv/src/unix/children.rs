@@ -54,7 +54,10 @@ pub(crate) unsafe fn close_child(
         let interrupted = || io::Error::last_os_error().kind() == io::ErrorKind::Interrupted;
         let reap = move || while wait(id, 0) < 0 && interrupted() {};
         // If the system refuses even a thread, the zombie lasts as long as this process.
-        let _ = thread::Builder::new().stack_size(64 * 1024).spawn(reap);
+        let _ = thread::Builder::new()
+            .name("safe-uv child".into())
+            .stack_size(64 * 1024)
+            .spawn(reap);
     }
 }
 

@@ -1,21 +1,27 @@
 //! The contract in the crate's documentation, with a module for each subject.
 
 mod callbacks;
+mod children;
 mod dropping;
 mod exiting;
 mod files;
 mod guests;
 mod panics;
 #[cfg(unix)]
+mod pipes;
+#[cfg(unix)]
 mod polling;
 mod pool;
 mod raw;
 #[cfg(unix)]
 mod signals;
+mod standard;
 mod support;
 #[path = "../system/mod.rs"]
 mod system;
 mod tcp;
+#[cfg(unix)]
+mod terminals;
 mod threads;
 mod udp;
 mod watches;
@@ -113,6 +119,41 @@ testkit::scenarios![
     #[cfg(unix)]
     tcp::resuming_in_the_last_callback_repeats_the_end_but_not_an_error,
     tcp::a_connection_waits_until_it_is_accepted,
+    #[cfg(unix)]
+    pipes::refuse_a_file,
+    #[cfg(unix)]
+    pipes::end_once_though_the_end_comes_without_a_read,
+    #[cfg(unix)]
+    pipes::lose_no_bytes_to_a_hang_up_seen_before_reading_starts,
+    #[cfg(unix)]
+    pipes::connect_through_a_listener_that_removes_its_file,
+    #[cfg(unix)]
+    terminals::read_single_keys_until_a_panic_restores_them,
+    #[cfg(unix)]
+    terminals::take_turns_in_raw_mode,
+    #[cfg(unix)]
+    terminals::are_restored_at_exit,
+    #[cfg(unix)]
+    terminals::keep_their_flags_and_nothing_else_is_one,
+    standard::may_be_files_or_nothing,
+    standard::may_be_pipes,
+    #[cfg(unix)]
+    standard::keep_their_flags_whatever_those_are,
+    standard::that_have_stalled_hold_up_neither_the_loop_nor_the_exit,
+    standard::survive_a_panic_and_outlive_their_loop,
+    children::get_their_arguments_environment_and_directory,
+    children::see_the_end_of_their_input_after_a_shutdown,
+    children::that_cannot_start_leave_nothing,
+    children::can_be_killed_and_their_callback_may_panic,
+    children::that_are_dropped_delay_nothing_and_leave_no_zombie,
+    #[cfg(unix)]
+    children::that_end_together_may_close_each_other,
+    #[cfg(target_os = "linux")]
+    children::are_heard_though_sigchld_was_blocked_and_ignored,
+    #[cfg(unix)]
+    children::have_a_group_that_outlives_them,
+    #[cfg(target_os = "linux")]
+    children::have_descendants_that_are_found_outside_the_group,
     threads::a_job_runs_on_the_pool_and_reports_on_the_loop,
     threads::dropping_the_loop_waits_for_a_running_job,
     threads::dropping_the_loop_does_not_wait_for_a_turn_on_the_pool,

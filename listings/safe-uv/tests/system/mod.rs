@@ -60,3 +60,67 @@ impl Drop for Folder {
         _ = std::fs::remove_dir_all(&self.0);
     }
 }
+
+/// Waits until no child is left, not even a zombie, and then for the threads that
+/// the library has let go of, whose memory valgrind would report.
+pub fn wait_for_stragglers() {
+    #[cfg(unix)]
+    {
+        let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+        // SAFETY: zeroes are a valid `siginfo_t`. With these options nothing is reaped.
+        let has_child =
+            || unsafe { libc::waitid(libc::P_ALL, 0, &mut std::mem::zeroed(), options) == 0 };
+        let has_thread = || {
+            let threads = std::fs::read_dir("/proc/self/task").into_iter().flatten();
+            let mut names = threads.flat_map(|each| std::fs::read(each?.path().join("comm")));
+            names.any(|name| name.starts_with(b"safe-uv"))
+        };
+        while has_child() || has_thread() {
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+    }
+}
+
+/// In a child that runs the same scenario again with `ROLE` set, plays that role and exits.
+pub fn play_role() {
+    use std::io::{Write, copy, stdin, stdout};
+    match std::env::var("ROLE").as_deref() {
+        Err(_) => return,
+        Ok("cat") => _ = copy(&mut stdin(), &mut stdout()).unwrap(),
+        Ok("sleep") => std::thread::sleep(std::time::Duration::from_secs(100)),
+        Ok(_) => {
+            let arguments: Vec<_> = std::env::args().skip(1).collect();
+            print!("{arguments:?} {:?}", std::env::var("REMOVED").ok());
+            eprint!("{}", std::env::current_dir().unwrap().display());
+        }
+    }
+    stdout().flush().unwrap();
+    std::process::exit(3);
+}
+
+/// A pseudo-terminal of 80 by 24: the master side, and the side that a program uses.
+#[cfg(unix)]
+pub fn terminal() -> (std::fs::File, std::fs::File) {
+    use std::os::fd::FromRawFd;
+    use std::ptr::null_mut;
+    let (mut master, mut slave) = (0, 0);
+    // SAFETY: zeroes are a valid size, and `openpty` makes both descriptors.
+    unsafe {
+        let mut size: libc::winsize = std::mem::zeroed();
+        (size.ws_col, size.ws_row) = (80, 24);
+        assert_eq!(
+            libc::openpty(
+                &mut master,
+                &mut slave,
+                null_mut(),
+                null_mut(),
+                &raw mut size
+            ),
+            0
+        );
+        (
+            std::fs::File::from_raw_fd(master),
+            std::fs::File::from_raw_fd(slave),
+        )
+    }
+}
