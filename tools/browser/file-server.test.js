@@ -10,7 +10,7 @@ import { launch, pages, ROOT } from "./site.js";
 
 /** @returns {string} The path of the server's executable, freshly built. */
 function build() {
-  const command = ["build", "--quiet", "--package", "listing-http", "--message-format=json"];
+  const command = ["build", "--quiet", "--package", "file-server", "--message-format=json"];
   const messages = execFileSync("cargo", command, { cwd: ROOT, encoding: "utf8", maxBuffer: Infinity });
   const lines = messages.trim().split("\n");
   return lines.map((line) => JSON.parse(line)).findLast((message) => message.executable).executable;

@@ -65,7 +65,7 @@ pub use process::{Child, Command};
 pub use random::random;
 pub use raw::with_loop;
 pub use reader::{Chunk, Reader};
-pub use safe_uv::{self, Change, Stdio, kind};
+pub use safe_uv::{self, Change, FileSender, Stdio, kind};
 pub use signal::Signal;
 pub use standard::{Stdin, Stdout};
 pub use stream::{Stream, TcpStream};

@@ -104,6 +104,14 @@ impl TcpStream {
         self.writer.socket.set_keepalive(idle)
     }
 
+    /// Waits for earlier writes, and makes a sender for a [job](crate::spawn_blocking) to use.
+    /// Write nothing more until that job has ended. Dropping the future loses nothing.
+    pub async fn file_sender(&mut self) -> io::Result<crate::FileSender> {
+        budget::spend().await;
+        self.writer.finish_request().await?;
+        self.writer.socket.file_sender()
+    }
+
     /// The address of the other end.
     pub fn peer_addr(&self) -> io::Result<SocketAddr> {
         self.writer.socket.peer_addr()

@@ -7,6 +7,8 @@ use std::rc::Rc;
 use std::task::{Context, Poll};
 use std::{io, mem};
 
+use futures::FutureExt;
+
 use crate::mailbox::Mailbox;
 use crate::{budget, runtime};
 
@@ -37,9 +39,8 @@ pub fn block_on<T: 'static>(future: impl Future<Output = T> + 'static) -> io::Re
 /// Makes `future` a task, which is first polled in the loop's next idle phase.
 pub fn spawn<T: 'static>(future: impl Future<Output = T> + 'static) -> JoinHandle<T> {
     let (outbox, inbox) = Mailbox::pair();
-    // Unboxed, the block below would reserve room for the future twice.
-    let future = Box::pin(future);
-    runtime::current().spawn(async move { outbox.put(future.await) });
+    // An `async` block here would reserve room for the future twice.
+    runtime::current().spawn(future.map(move |value| outbox.put(value)));
     JoinHandle(inbox)
 }
 
@@ -109,11 +110,8 @@ impl TaskGroup {
 
     /// Like [`spawn`], for a task of this group.
     pub fn spawn(&self, future: impl Future<Output = ()> + 'static) {
-        let (share, future) = (Rc::clone(&self.0), Box::pin(future));
-        runtime::current().spawn(async move {
-            future.await;
-            drop(share);
-        });
+        let share = Rc::clone(&self.0);
+        runtime::current().spawn(future.map(|()| drop(share)));
     }
 
     /// Waits until every task of the group has ended.

@@ -53,7 +53,7 @@ impl<K: Kind> Writer<K> {
     }
     // ANCHOR_END: write
 
-    fn finish_request(&mut self) -> impl Future<Output = io::Result<()>> {
+    pub(crate) fn finish_request(&mut self) -> impl Future<Output = io::Result<()>> {
         poll_fn(|context| self.poll_finish(context))
     }
 

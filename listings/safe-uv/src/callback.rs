@@ -1,6 +1,9 @@
 //! A place for a closure that may replace itself while it runs.
 
 use std::cell::Cell;
+use std::ops::DerefMut;
+
+use smallbox::{SmallBox, space::S1};
 
 use crate::Loop;
 use crate::handle::State;
@@ -8,14 +11,18 @@ use crate::handle::State;
 /// The callback of a handle of type `H` whose events carry nothing.
 pub(crate) type Callback<H> = Slot<dyn FnMut(&Loop, &H)>;
 
-// ANCHOR: slot
-pub(crate) struct Slot<F: ?Sized>(Cell<Option<Box<F>>>);
+/// A slot that holds a closure of one word without allocating, for handles that come by the thousand.
+pub(crate) type SmallSlot<F> = SlotFor<SmallBox<F, S1>>;
 
-impl<F: ?Sized> Slot<F> {
+// ANCHOR: slot
+pub(crate) type Slot<F> = SlotFor<Box<F>>;
+pub(crate) struct SlotFor<P>(Cell<Option<P>>);
+
+impl<P: DerefMut> SlotFor<P> {
     /// Moves the closure out for the length of the call, so that nothing it
     /// does can free it. Afterwards it goes back, unless it has been replaced.
     #[inline]
-    pub fn call(&self, event_loop: &Loop, call: impl FnOnce(&mut F)) {
+    pub fn call(&self, event_loop: &Loop, call: impl FnOnce(&mut P::Target)) {
         let Some(mut closure) = self.0.take() else {
             return;
         };
@@ -28,13 +35,13 @@ impl<F: ?Sized> Slot<F> {
 
     #[cold]
     #[inline(never)]
-    fn restore(&self, replacement: Box<F>) {
+    fn restore(&self, replacement: P) {
         self.set(replacement);
     }
 }
 // ANCHOR_END: slot
 
-impl<F: ?Sized> Slot<F> {
+impl<P> SlotFor<P> {
     pub fn empty() -> Self {
         Self(Cell::new(None))
     }
@@ -42,12 +49,12 @@ impl<F: ?Sized> Slot<F> {
     /// The old closure's destructor runs here, and may do anything, even drop the loop.
     /// So call this last, after every use of libuv.
     #[inline]
-    pub fn set(&self, closure: Box<F>) {
+    pub fn set(&self, closure: P) {
         self.0.set(Some(closure));
     }
 }
 
-impl<F: ?Sized> State for Slot<F> {
+impl<P> State for SlotFor<P> {
     #[inline]
     fn release(&self) {
         self.0.set(None);

@@ -13,11 +13,14 @@ const LONGEST_WRITE: usize = 0x7fff_f000;
 
 pub(crate) type Write<K> = (Vec<u8>, Box<dyn FnOnce(&Loop, &Stream<K>, io::Result<()>)>);
 
+/// Elsewhere a queue would only waste room in each stream.
+const QUEUES: usize = cfg!(windows) as usize;
+
 #[derive(Default)]
 pub(crate) struct Early<K: Kind> {
     pub connecting: Cell<bool>,
     pub reading: Cell<bool>,
-    pub writes: RefCell<Vec<Write<K>>>,
+    writes: [RefCell<Vec<Write<K>>>; QUEUES],
 }
 
 impl<K: Kind> Early<K> {
@@ -32,11 +35,19 @@ impl<K: Kind> Early<K> {
         if write.0.len() > LONGEST_WRITE {
             return Err(io::ErrorKind::InvalidInput.into());
         }
-        self.writes.borrow_mut().push(write);
+        let writes = self.writes.first().expect("only Windows holds back");
+        writes.borrow_mut().push(write);
         Ok(())
     }
 
+    pub fn take_writes(&self) -> Vec<Write<K>> {
+        self.writes.iter().flat_map(RefCell::take).collect()
+    }
+
     pub fn queued_bytes(&self) -> usize {
-        self.writes.borrow().iter().map(|write| write.0.len()).sum()
+        let total = |writes: &[Write<K>]| writes.iter().map(|write| write.0.len()).sum();
+        self.writes
+            .first()
+            .map_or(0, |writes| total(&writes.borrow()))
     }
 }

@@ -16,6 +16,7 @@ use libuv_sys2::{
 };
 
 use crate::error::check;
+use crate::file_sender::Loans;
 use crate::guest::{self, Guest};
 use crate::os;
 use crate::raw::close_any;
@@ -37,6 +38,8 @@ pub(crate) struct Inner {
     pub dropping: Cell<bool>,
     /// The requests on the pool that have not reported back.
     pub jobs: RefCell<BTreeSet<*mut uv_req_t>>,
+    /// The sockets that jobs may send files to.
+    pub loans: Loans,
     /// Lent to each read in turn.
     pub read_buffer: Cell<Vec<u8>>,
     /// Set if a host owns the loop, which leaves `raw` unused.
@@ -148,6 +151,7 @@ impl Inner {
             panic: Cell::new(None),
             dropping: Cell::new(false),
             jobs: RefCell::default(),
+            loans: Loans::default(),
             read_buffer: Cell::default(),
             guest,
         })

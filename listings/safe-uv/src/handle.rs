@@ -10,12 +10,12 @@ use std::rc::Rc;
 use libuv_sys2::uv_handle_type_UV_TTY as UV_TTY;
 use libuv_sys2::{
     uv_close, uv_close_cb, uv_handle_t, uv_handle_type_UV_FS_POLL as UV_FS_POLL,
-    uv_handle_type_UV_PROCESS as UV_PROCESS, uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_is_closing,
-    uv_loop_t, uv_ref, uv_unref,
+    uv_handle_type_UV_PROCESS as UV_PROCESS, uv_handle_type_UV_SIGNAL as UV_SIGNAL,
+    uv_handle_type_UV_TCP as UV_TCP, uv_is_closing, uv_loop_t, uv_ref, uv_unref,
 };
 
 use crate::error::{check, closed};
-use crate::{Loop, child, fs_poll, guest, signal};
+use crate::{Loop, child, file_sender, fs_poll, guest, signal};
 
 // ANCHOR: types
 /// The Rust side of a handle.
@@ -161,10 +161,11 @@ pub(crate) unsafe extern "C" fn close_if_open(handle: *mut uv_handle_t, _: *mut 
     unsafe {
         if uv_is_closing(handle) == 0 {
             let on_close = mem::transmute::<*mut c_void, uv_close_cb>((*handle).data);
-            // These have changed something outside the loop, and put it back first.
+            // These have changed or lent something outside the loop, and undo that first.
             match (*handle).type_ {
                 UV_SIGNAL if !signal::stop_for_close(handle.cast()) => {}
                 UV_FS_POLL => fs_poll::close(handle.cast(), on_close),
+                UV_TCP => file_sender::close(handle, on_close),
                 UV_PROCESS => child::close(handle.cast(), on_close),
                 #[cfg(unix)]
                 UV_TTY => crate::tty::close(handle.cast(), on_close),

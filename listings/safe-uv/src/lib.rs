@@ -74,6 +74,7 @@ mod early;
 mod error;
 mod event_loop;
 mod family;
+mod file_sender;
 pub mod fs;
 mod fs_event;
 mod fs_poll;
@@ -110,6 +111,7 @@ pub use channel::{Receiver, Sender, channel};
 pub use child::Child;
 pub use command::Command;
 pub use event_loop::Loop;
+pub use file_sender::FileSender;
 pub use fs_event::{Change, FsEvent};
 pub use fs_poll::FsPoll;
 /// The raw bindings that this crate links. See [`Loop::as_raw`].

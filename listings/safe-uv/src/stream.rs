@@ -9,9 +9,10 @@ use libuv_sys2::{
     uv_errno_t_UV_EOF as UV_EOF, uv_handle_t, uv_loop_t, uv_read_start, uv_read_stop, uv_shutdown,
     uv_shutdown_t, uv_stream_get_write_queue_size, uv_stream_t, uv_try_write, uv_write, uv_write_t,
 };
+use smallbox::smallbox;
 
 use crate::Loop;
-use crate::callback::Slot;
+use crate::callback::SmallSlot;
 use crate::early::{self, Early};
 use crate::error::check;
 use crate::handle::{Handle, State, close_if_open, common_methods};
@@ -26,7 +27,7 @@ const READ_BUFFER: usize = 96 * 1024;
 type OnRead<K> = dyn FnMut(&Loop, &Stream<K>, io::Result<&mut Vec<u8>>);
 
 pub(crate) struct Inner<K: Kind> {
-    on_read: Slot<OnRead<K>>,
+    on_read: SmallSlot<OnRead<K>>,
     early: Early<K>,
     pub kind: K,
 }
@@ -93,7 +94,7 @@ impl<K: Kind> Stream<K> {
     /// Gives libuv the calls that have waited for the connect. Returns the writes, if it failed.
     fn catch_up(&self) -> Vec<early::Write<K>> {
         self.early().connecting.set(false);
-        let writes = self.early().writes.take();
+        let writes = self.early().take_writes();
         if self.is_closed() {
             return writes;
         }
@@ -122,7 +123,7 @@ impl<K: Kind> Stream<K> {
         callback: impl FnMut(&Loop, &Self, io::Result<&mut Vec<u8>>) + 'static,
     ) -> io::Result<()> {
         self.resume_reading()?;
-        self.0.state().on_read.set(Box::new(callback));
+        self.0.state().on_read.set(smallbox!(callback));
         Ok(())
     }
 
@@ -256,7 +257,7 @@ impl<K: Kind> Stream<K> {
         init: impl FnOnce(*mut uv_loop_t, *mut K::Raw) -> c_int,
     ) -> io::Result<Self> {
         let state = Inner {
-            on_read: Slot::empty(),
+            on_read: SmallSlot::empty(),
             early: Early::default(),
             kind: K::default(),
         };

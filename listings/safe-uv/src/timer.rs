@@ -5,18 +5,21 @@ use libuv_sys2::{
     uv_hrtime, uv_loop_t, uv_now, uv_timer_init, uv_timer_start, uv_timer_stop, uv_timer_t,
     uv_update_time,
 };
+use smallbox::smallbox;
 
 use crate::Loop;
-use crate::callback::Callback;
+use crate::callback::SmallSlot;
 use crate::error::check;
 use crate::handle::{Handle, common_methods};
+
+type OnTimer = dyn FnMut(&Loop, &Timer);
 
 /// Calls back after a delay, once or repeatedly.
 ///
 /// A delay counts from the call, not from the loop's cached time. Its end is rounded
 /// up to a whole millisecond of the loop's clock, so a timer may be late but not early.
 #[must_use = "dropping a handle closes it"]
-pub struct Timer(Handle<uv_timer_t, Callback<Timer>>);
+pub struct Timer(Handle<uv_timer_t, SmallSlot<OnTimer>>);
 
 common_methods!(Timer);
 
@@ -26,7 +29,7 @@ impl Timer {
     pub fn new(event_loop: &Loop) -> io::Result<Self> {
         // SAFETY: this is the timer's init function, and a borrowed loop is open.
         unsafe {
-            Handle::new(event_loop.raw(), Callback::empty(), |l, raw| {
+            Handle::new(event_loop.raw(), SmallSlot::empty(), |l, raw| {
                 uv_timer_init(l, raw)
             })
         }
@@ -42,7 +45,7 @@ impl Timer {
         callback: impl FnMut(&Loop, &Self) + 'static,
     ) -> io::Result<()> {
         self.arm(delay, 0)?;
-        self.0.state().set(Box::new(callback));
+        self.0.state().set(smallbox!(callback));
         Ok(())
     }
 
@@ -75,7 +78,7 @@ impl Timer {
     ) -> io::Result<()> {
         let period = period.max(Duration::from_millis(1));
         self.arm(period, milliseconds(period))?;
-        self.0.state().set(Box::new(callback));
+        self.0.state().set(smallbox!(callback));
         Ok(())
     }
 

@@ -48,7 +48,11 @@ fn total(variant: &str, count: usize) -> Result<usize> {
         .status()
         .context("cannot run valgrind")?;
     ensure!(status.success(), "{variant} failed under callgrind");
-    let profile = fs::read_to_string(file.path())?;
+    summary(&fs::read_to_string(file.path())?)
+}
+
+/// The count of instructions in a profile that callgrind wrote.
+pub fn summary(profile: &str) -> Result<usize> {
     Ok(profile
         .lines()
         .find_map(|line| line.strip_prefix("summary: "))

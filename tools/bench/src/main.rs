@@ -1,9 +1,12 @@
 //! Measures the book's programs beside their peers. `cargo xtask bench` builds and runs it.
 
 mod cat;
+mod cpu;
 mod echo;
+mod files;
 mod instructions;
 mod memory;
+mod messages;
 mod report;
 mod servers;
 
@@ -23,18 +26,25 @@ struct Options {
     /// The folder that holds the optimised listings
     #[arg(long)]
     listings: PathBuf,
+    /// The nginx that `files` runs
+    #[arg(long, default_value = "nginx")]
+    nginx: PathBuf,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Measure {
     /// Server CPU for each echoed message
     Echo,
+    /// Instructions and system calls for each echoed message
+    Messages,
     /// Server memory for each idle connection
     Memory,
     /// Ten thousand idle clients, on threads and on a loop
     Crowd,
     /// The time that fs_cat takes
     Cat,
+    /// The file server's CPU for each response, beside nginx's
+    Files,
     /// Instructions for each timer and each idle callback, raw and with safe-uv
     Instructions,
 }
@@ -49,6 +59,11 @@ fn main() -> Result<()> {
     for measure in measures {
         let (name, table) = match measure {
             Measure::Echo => ("echo", echo::measure(&servers::all(&options.listings)?)?),
+            Measure::Messages => (
+                "messages",
+                messages::measure(&servers::closest(&options.listings)?)?,
+            ),
+            Measure::Files => ("files", files::measure(&options.listings, &options.nginx)?),
             Measure::Memory => (
                 "memory",
                 memory::measure(&servers::all(&options.listings)?)?,

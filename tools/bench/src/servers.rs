@@ -1,6 +1,7 @@
 //! The echo servers under comparison, and a client that checks every byte.
 
 use std::env;
+use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
@@ -17,7 +18,7 @@ const KEEP_HEAP: &str = "MALLOC_TRIM_THRESHOLD_=1000000000";
 
 pub struct Contender {
     pub name: String,
-    words: Vec<std::ffi::OsString>,
+    words: Vec<OsString>,
 }
 
 impl Contender {
@@ -29,16 +30,19 @@ impl Contender {
     }
 
     pub fn start(&self) -> Server {
-        Server::start(
-            Command::new(&self.words[0])
-                .args(&self.words[1..])
-                .stdout(Stdio::piped()),
-        )
+        self.start_under(&[])
+    }
+
+    /// Starts it as the last arguments of the command `tool`.
+    pub fn start_under(&self, tool: &[&str]) -> Server {
+        let mut words = tool.iter().map(OsString::from).chain(self.words.clone());
+        let program = words.next().expect("a program");
+        Server::start(Command::new(program).args(words).stdout(Stdio::piped()))
     }
 }
 
-/// The floor first, then the listings, then the peers.
-pub fn all(listings: &Path) -> Result<Vec<Contender>> {
+/// The floor first, then the listings, then Tokio.
+pub fn closest(listings: &Path) -> Result<Vec<Contender>> {
     let program = Contender::program;
     let this = env::current_exe()?;
     let mut all = vec![program(
@@ -46,15 +50,23 @@ pub fn all(listings: &Path) -> Result<Vec<Contender>> {
         &this.with_file_name("floor_echo"),
     )];
     all.extend(LISTINGS.map(|name| program(&format!("`{name}`"), &listings.join(name))));
-    all.push(program("Fresh buffers", &listings.join(FRESH)));
+    for (name, file) in [
+        ("Tokio, shared buffer", "tokio_shared_echo"),
+        ("Tokio, a buffer each", "tokio_echo"),
+    ] {
+        all.push(program(name, &this.with_file_name(file)));
+    }
+    Ok(all)
+}
+
+/// Those, and then the servers that allocate for each message.
+pub fn all(listings: &Path) -> Result<Vec<Contender>> {
+    let mut all = closest(listings)?;
+    all.push(Contender::program("Fresh buffers", &listings.join(FRESH)));
     all.push(Contender {
         name: "Fresh buffers, heap kept".into(),
         words: vec!["env".into(), KEEP_HEAP.into(), listings.join(FRESH).into()],
     });
-    all.push(program(
-        "Tokio, one thread",
-        &this.with_file_name("tokio_echo"),
-    ));
     match Command::new("node").arg("--version").output() {
         Ok(version) => all.push(Contender {
             name: format!(

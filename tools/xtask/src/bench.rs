@@ -6,13 +6,14 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::chapters::listing_packages;
+use crate::nginx;
 use crate::prerequisites::{BUILD, LISTINGS, ensure_installed};
 use crate::shell::{cargo, run, workspace};
 
 #[derive(Args)]
 pub struct Options {
     /// What to measure; everything if none is named
-    #[arg(value_parser = ["echo", "memory", "crowd", "instructions", "cat"])]
+    #[arg(value_parser = ["echo", "messages", "memory", "crowd", "instructions", "cat", "files"])]
     measures: Vec<String>,
     /// Also write the tables that the book's page of figures shows
     #[arg(long)]
@@ -25,14 +26,19 @@ pub fn measure(options: &Options) -> Result<()> {
         "the benchmark needs Linux's epoll and /proc"
     );
     ensure_installed(&[BUILD, LISTINGS])?;
+    let mut bench = in_bench("run")?;
+    bench.args(["--quiet", "--"]);
+    if options.measures.is_empty() || options.measures.iter().any(|name| name == "files") {
+        bench.arg("--nginx").arg(nginx::find_or_unpack()?);
+    }
     let packages = listing_packages(None)?;
     run(cargo()
         .args(["build", "--release"])
         .args(packages.iter().flat_map(|name| ["--package", name])))?;
     run(&mut in_bench("build")?)?;
     let listings = workspace()?.target_directory.join("release");
-    run(in_bench("run")?
-        .args(["--quiet", "--", "--listings", listings.as_str()])
+    run(bench
+        .args(["--listings", listings.as_str()])
         .args(&options.measures)
         .args(options.record.then_some("--record")))
 }

@@ -8,6 +8,7 @@ mod dist;
 mod exercise;
 mod mdbook;
 mod new;
+mod nginx;
 mod passes;
 mod prerequisites;
 mod shell;

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use await_uv::{Signal, Stdout, TaskGroup, TcpListener, TcpStream, block_on, timeout};
-use futures::future::select;
+use futures::future::{FutureExt, select};
 
 const DRAIN: Duration = Duration::from_secs(2);
 const KEEPALIVE: Duration = Duration::from_secs(60);
@@ -69,7 +69,7 @@ async fn accept(mut listener: TcpListener, clients: &TaskGroup) {
     loop {
         match listener.accept().await {
             // An error ends that client's connection, and concerns nobody else.
-            Ok(client) => clients.spawn(async { _ = echo(client).await }),
+            Ok(client) => clients.spawn(echo(client).map(drop)),
             Err(error) => _ = writeln!(io::stderr(), "await_echo_server: {error}"),
         }
     }

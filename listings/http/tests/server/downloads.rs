@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use testkit::valgrind;
 
-use crate::site::{LARGE, Site, get};
+use crate::site::{LARGE, Site, get, noise};
 
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "Linux only: it reads /proc")]
@@ -28,6 +28,44 @@ fn stalled_downloads_hold_little_memory_and_no_thread() {
     drop(clients);
     site.server.wait_for_descriptors(before);
     site.stop();
+}
+
+#[test]
+fn pipelined_files_arrive_whole_at_the_edges_of_a_chunk_and_a_burst() {
+    let site = Site::new();
+    let sizes = [
+        65_536,
+        65_537,
+        1 << 20,
+        (1 << 20) + 1,
+        (1 << 20) + 1026,
+        3_000_000,
+    ];
+    for size in sizes {
+        site.write(size.to_string(), noise(size));
+    }
+    let mut client = site.send(sizes.map(|size| get(&format!("/{size}"))).concat());
+    for size in sizes {
+        assert!(client.response().body == noise(size), "{size}");
+    }
+    drop(client);
+    site.stop();
+}
+
+/// The socket's buffer could hold all of this file, as pages that the cut would fill with zeros.
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "Linux only: it reads /proc")]
+fn a_megabyte_that_is_cut_under_a_stalled_client_does_not_arrive_as_if_whole() {
+    let mut site = Site::new();
+    let file = site.large_file();
+    file.set_len(1 << 20).unwrap();
+    let mut client = site.send("GET /large HTTP/1.0\r\n\r\n");
+    client.head();
+    site.server.wait_until_idle();
+    file.set_len(900_000).unwrap();
+    assert!(client.rest() <= 900_000);
+
+    stop_with_message(site, "it shrank");
 }
 
 #[cfg(unix)]

@@ -14,10 +14,12 @@ use crate::tcp::ANY_PORT;
 pub fn memory_goes_in_the_close_callback() {
     let event_loop = Loop::new().unwrap();
     let before = allocations();
-    let timer = timer(&event_loop, NOW, holding(0_u64));
-    assert_eq!(allocations(), before + 2, "the handle and its closure");
-    drop(timer);
-    assert_eq!(allocations(), before + 2);
+    let small = timer(&event_loop, NOW, holding(0_usize));
+    assert_eq!(allocations(), before + 1, "the closure is in the handle");
+    let large = timer(&event_loop, NOW, holding([0_usize; 2]));
+    assert_eq!(allocations(), before + 3, "a handle and its closure");
+    drop((small, large));
+    assert_eq!(allocations(), before + 3);
     event_loop.run().unwrap();
     assert_eq!(allocations(), before);
 }

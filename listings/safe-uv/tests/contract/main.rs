@@ -13,6 +13,7 @@ mod pipes;
 mod polling;
 mod pool;
 mod raw;
+mod sending_files;
 #[cfg(unix)]
 mod signals;
 mod standard;
@@ -154,6 +155,8 @@ testkit::scenarios![
     children::have_a_group_that_outlives_them,
     #[cfg(target_os = "linux")]
     children::have_descendants_that_are_found_outside_the_group,
+    sending_files::a_full_socket_holds_no_thread_and_the_count_is_what_arrives,
+    sending_files::a_sender_neither_keeps_its_socket_nor_reaches_the_next_one,
     threads::a_job_runs_on_the_pool_and_reports_on_the_loop,
     threads::dropping_the_loop_waits_for_a_running_job,
     threads::dropping_the_loop_does_not_wait_for_a_turn_on_the_pool,

@@ -308,6 +308,16 @@ impl World {
                 listener.accept().map(|new| self.add(Handle::Stream(new)))
             }
             (Handle::Stream(stream), 0) => stream.resume_reading(),
+            (Handle::Stream(stream), 1) if coin() => {
+                let (sender, file) = (
+                    stream.file_sender()?,
+                    std::fs::File::open(std::env::current_exe()?)?,
+                );
+                sender.try_send(b"now", &file, 0)?;
+                self.act();
+                assert_eq!(sender.try_send(&[], &file, 0).is_err(), stream.is_closed());
+                Ok(())
+            }
             (Handle::Stream(stream), 1) => stream.try_write(b"now").map(drop),
             (Handle::Stream(stream), 2) => self.request(|done| stream.shutdown(done)),
             (Handle::Stream(stream), 3) => {
