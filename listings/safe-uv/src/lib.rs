@@ -1,5 +1,5 @@
-//! A small safe layer over libuv: a loop, timers, the three loop watchers,
-//! signals, TCP, pool work, and messages from other threads.
+//! A safe layer over every type of handle and request in libuv: timers, sockets, files,
+//! processes, signals, terminals, watches, pool work, and messages from other threads.
 //!
 //! ```
 //! use std::time::Duration;
@@ -32,7 +32,7 @@
 //! - A [`Sender`] may outlive the loop, and then gets an error.
 //! - A datagram arrives whole, and a [`UdpSocket`] goes on receiving after an error.
 //! - A descriptor outlives the poll handle or the file requests that use it.
-//! - File requests, lookups and [`random`] are jobs: dropping the loop waits for
+//! - File requests, lookups and [`random()`] are jobs: dropping the loop waits for
 //!   those that have started and cancels the rest.
 //! - [`Loop::as_raw`] leads to whatever is not wrapped, and gives the rules.
 //! - `process::exit` may be called from any callback, job or thread. It waits for

@@ -56,11 +56,11 @@ extern "C" fn on_exit() {
     if JOBS.load(SeqCst) == 0 {
         return;
     }
-    keep_the_pool_alive();
     // Only the first call to `uv_library_shutdown` does anything, so let another thread
     // make it. Start two: when either returns, the first call has certainly begun.
     static RETURNED: OnceLock<()> = OnceLock::new();
     let shut_down = || {
+        keep_the_pool_alive();
         // SAFETY: the gate keeps other threads away from the locks that this destroys.
         unsafe { uv_library_shutdown() };
         RETURNED.get_or_init(|| ());

@@ -38,10 +38,8 @@ pub fn a_handle_lends_its_pointer_while_it_is_open() {
     let event_loop = Loop::new().unwrap();
     let timer = Timer::new(&event_loop).unwrap();
     // SAFETY: the handle is open, and this only reads it.
-    assert_eq!(
-        unsafe { (*timer.as_raw().unwrap()).loop_ },
-        event_loop.as_raw()
-    );
+    let its_loop = unsafe { (*timer.as_raw().unwrap()).loop_ };
+    assert_eq!(its_loop, event_loop.as_raw());
     drop(event_loop);
     assert!(timer.as_raw().is_err());
 }
