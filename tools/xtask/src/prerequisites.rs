@@ -39,6 +39,7 @@ pub const LISTINGS: &[Need] = &[
     need("nc", ["netcat-openbsd", "netcat", "openbsd-netcat"]),
     need("script", ["bsdutils", "util-linux-script", "util-linux"]),
     need("curl", ["curl"; 3]),
+    need("openssl", ["openssl"; 3]),
     need("wrk", ["wrk"; 3]),
 ];
 

@@ -57,6 +57,18 @@ fn a_project_has_only_what_its_program_uses() {
 }
 
 #[test]
+fn a_whole_project_has_its_libraries_and_nothing_that_is_only_for_the_book() {
+    let outside = tempfile::tempdir().unwrap();
+    assert!(xtask(outside.path(), &["new", "tls", "."]).status.success());
+    let has = |file: &str| outside.path().join(file).exists();
+    assert!(has("certificate.sh") && has("safe-uv/src/lib.rs") && !has("tests"));
+    let read = |file: &str| fs::read_to_string(outside.path().join(file)).unwrap();
+    let manifest = read("Cargo.toml");
+    assert!(!manifest.contains("../") && manifest.contains("[workspace]"), "{manifest}");
+    assert!(!read("src/lib.rs").contains("ANCHOR") && read("Cargo.lock").contains("rustls"));
+}
+
+#[test]
 fn a_refusal_names_the_cause_and_changes_nothing() {
     let outside = tempfile::tempdir().unwrap();
     fs::write(outside.path().join(".mine"), "kept").unwrap();
@@ -92,8 +104,9 @@ fn every_listing_builds_alone_with_no_warning() {
         fetch.args(["fetch", "--quiet"]).current_dir(project.folder);
         assert!(fetch.status().unwrap().success());
     }
-    for program in book.programs().unwrap() {
-        let name = &program.name;
+    let programs = book.programs().unwrap().into_iter().map(|it| it.name);
+    let projects = book.projects().unwrap().into_iter().map(|it| it.name);
+    for name in &Vec::from_iter(programs.chain(projects)) {
         assert!(
             xtask(outside.path(), &["new", name, name]).status.success(),
             "{name}"

@@ -131,6 +131,8 @@ impl Session {
             "CARGO_TERM_COLOR",
             // These would send curl's requests off loopback.
             "http_proxy",
+            "https_proxy",
+            "HTTPS_PROXY",
             "all_proxy",
             "ALL_PROXY",
         ] {

@@ -1,0 +1,108 @@
+//! Answers any HTTPS request with a greeting: `tls_server CERTIFICATES KEY [ADDR]`.
+//!
+//! On SIGINT or SIGTERM it stops listening, and gives its clients two seconds to finish.
+
+#![forbid(unsafe_code)]
+
+use std::env;
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::pin::pin;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use await_uv::{Signal, TaskGroup, TcpListener, TcpStream, block_on, timeout};
+use futures::future::select;
+use rustls::{ServerConfig, ServerConnection};
+use tls_stream::{TlsStream, server_config};
+
+const DRAIN: Duration = Duration::from_secs(2);
+const REQUEST: Duration = Duration::from_secs(10);
+const REPLY: &[u8] = b"HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\nhello over TLS\n";
+
+fn main() -> ExitCode {
+    let Some((chain, key, address)) = arguments() else {
+        let usage = "usage: tls_server CERTIFICATES KEY [ADDR], such as a.crt a.key 127.0.0.1:7000";
+        let _ = writeln!(io::stderr(), "{usage}");
+        return ExitCode::from(2);
+    };
+    match server_config(&chain, &key).and_then(|config| block_on(serve(address, config))?) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(
+                io::stderr(),
+                "tls_server: cannot listen on {address}: {error}"
+            );
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn arguments() -> Option<(PathBuf, PathBuf, SocketAddr)> {
+    match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
+        [chain, key] => Some((chain.into(), key.into(), (Ipv4Addr::LOCALHOST, 0).into())),
+        [chain, key, address] => Some((chain.into(), key.into(), address.to_str()?.parse().ok()?)),
+        _ => None,
+    }
+}
+
+async fn serve(address: SocketAddr, config: Arc<ServerConfig>) -> io::Result<()> {
+    let mut signals = [Signal::new(libc::SIGINT)?, Signal::new(libc::SIGTERM)?];
+    let listener = TcpListener::bind(address)?;
+    writeln!(io::stdout(), "listening on {}", listener.local_addr()?)?;
+    io::stdout().flush()?;
+
+    let clients = TaskGroup::new();
+    // The loser is dropped at the end of this statement, and the listener with it.
+    select(
+        pin!(accept(listener, config, &clients)),
+        pin!(either(&mut signals)),
+    )
+    .await;
+
+    // A second signal ends the wait.
+    let (drained, again) = (pin!(clients.join()), pin!(either(&mut signals)));
+    let _ = timeout(DRAIN, select(drained, again)).await;
+    Ok(())
+}
+
+async fn either([first, second]: &mut [Signal; 2]) {
+    select(pin!(first.recv()), pin!(second.recv())).await;
+}
+
+async fn accept(mut listener: TcpListener, config: Arc<ServerConfig>, clients: &TaskGroup) {
+    loop {
+        let config = Arc::clone(&config);
+        match listener.accept().await {
+            // An error ends that client's connection, and concerns nobody else.
+            Ok(client) => clients.spawn(async { _ = greet(client, config).await }),
+            Err(error) => _ = writeln!(io::stderr(), "tls_server: {error}"),
+        }
+    }
+}
+
+// ANCHOR: greet
+async fn greet(client: TcpStream, config: Arc<ServerConfig>) -> io::Result<()> {
+    let tls = ServerConnection::new(config).map_err(io::Error::other)?;
+    let stream = TlsStream::handshake(client, tls.into()).await?;
+    timeout(REQUEST, answer(stream)).await?
+}
+// ANCHOR_END: greet
+
+async fn answer(mut stream: TlsStream) -> io::Result<()> {
+    let (mut head, mut filled) = (vec![0; 8192], 0);
+    while !head[..filled].windows(4).any(|end| end == b"\r\n\r\n") {
+        match stream.read(&mut head[filled..]).await? {
+            // The client has finished early, or its request does not fit.
+            0 => return stream.shutdown().await,
+            count => filled += count,
+        }
+    }
+    stream.write(REPLY).await?;
+    stream.shutdown().await?;
+    // Closing with bytes unread would reset the connection, and could lose the reply.
+    while stream.read(&mut head).await? > 0 {}
+    Ok(())
+}
