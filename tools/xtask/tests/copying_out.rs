@@ -64,7 +64,10 @@ fn a_whole_project_has_its_libraries_and_nothing_that_is_only_for_the_book() {
     assert!(has("certificate.sh") && has("safe-uv/src/lib.rs") && !has("tests"));
     let read = |file: &str| fs::read_to_string(outside.path().join(file)).unwrap();
     let manifest = read("Cargo.toml");
-    assert!(!manifest.contains("../") && manifest.contains("[workspace]"), "{manifest}");
+    assert!(
+        !manifest.contains("../") && manifest.contains("[workspace]"),
+        "{manifest}"
+    );
     assert!(!read("src/lib.rs").contains("ANCHOR") && read("Cargo.lock").contains("rustls"));
 }
 
