@@ -38,6 +38,7 @@ pub struct Stdin(Handle<uv_async_t, Input>);
 
 struct Input {
     worker: Worker,
+    unreferenced: Cell<bool>,
     on_read: Slot<OnRead>,
     reading: Cell<bool>,
     /// A reply is on its way.
@@ -62,6 +63,7 @@ impl Stdin {
         let state = Input {
             worker: Worker::default(),
             on_read: Slot::empty(),
+            unreferenced: Cell::new(false),
             reading: Cell::new(false),
             asked: Cell::new(false),
             held: Cell::new(None),
@@ -101,7 +103,7 @@ impl Stdin {
     /// Stops reading. A read that is under way is kept for when you resume.
     pub fn stop_reading(&self) {
         self.0.state().reading.set(false);
-        self.0.set_referenced(false);
+        self.set_busy(false);
     }
 
     /// Reads again with the latest callback, after [`stop_reading`](Self::stop_reading).
@@ -109,7 +111,7 @@ impl Stdin {
         self.0.open()?;
         let state = self.0.state();
         state.reading.set(true);
-        self.0.set_referenced(true);
+        self.set_busy(true);
         if !state.asked.replace(true) {
             match state.held.take() {
                 Some(reply) => state.worker.put_back(reply),
@@ -122,6 +124,19 @@ impl Stdin {
     /// Closes the handle now, as dropping it would. Descriptor 0 stays open.
     pub fn close(&self) {
         self.0.close();
+    }
+
+    /// Sets whether the handle keeps its loop running while it is busy. At first it does.
+    pub fn set_referenced(&self, referenced: bool) {
+        let state = self.0.state();
+        state.unreferenced.set(!referenced);
+        self.set_busy(state.reading.get());
+    }
+
+    /// To libuv an async handle is always active.
+    fn set_busy(&self, busy: bool) {
+        self.0
+            .set_referenced(busy && !self.0.state().unreferenced.get());
     }
 
     /// Whether the handle has been closed, by you or by dropping its loop.

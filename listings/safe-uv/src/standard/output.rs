@@ -36,6 +36,7 @@ pub struct Stdout(Handle<uv_async_t, Output>);
 #[derive(Default)]
 struct Output {
     worker: Worker,
+    unreferenced: Cell<bool>,
     /// The length and the callback of each unfinished write.
     writes: RefCell<VecDeque<(usize, Done)>>,
     queued_bytes: Cell<usize>,
@@ -108,7 +109,7 @@ impl Stdout {
             .borrow_mut()
             .push_back((bytes.len(), Box::new(done)));
         state.worker.request(bytes);
-        self.0.set_referenced(true);
+        self.set_busy(true);
         Ok(())
     }
 
@@ -124,6 +125,19 @@ impl Stdout {
     /// Closes the handle now, as dropping it would. Descriptors 1 and 2 stay open.
     pub fn close(&self) {
         self.0.close();
+    }
+
+    /// Sets whether the handle keeps its loop running while it is busy. At first it does.
+    pub fn set_referenced(&self, referenced: bool) {
+        let state = self.0.state();
+        state.unreferenced.set(!referenced);
+        self.set_busy(!state.writes.borrow().is_empty());
+    }
+
+    /// To libuv an async handle is always active.
+    fn set_busy(&self, busy: bool) {
+        self.0
+            .set_referenced(busy && !self.0.state().unreferenced.get());
     }
 
     /// Whether the handle has been closed, by you or by dropping its loop.
@@ -152,7 +166,7 @@ impl Stdout {
         for reply in replies.take_while(|_| !self.is_closed()) {
             let (length, done) = state.writes.borrow_mut().pop_front().expect("a write");
             state.queued_bytes.update(|queued| queued - length);
-            self.0.set_referenced(!state.writes.borrow().is_empty());
+            self.set_busy(!state.writes.borrow().is_empty());
             event_loop.guard(|| done(event_loop, self, reply.map(drop)));
         }
     }

@@ -18,13 +18,15 @@ use std::time::Duration;
 use std::{env, io, process, thread};
 
 use fastrand::Rng;
+use safe_uv::kind::Kind;
 use safe_uv::{
-    Check, Idle, Loop, Prepare, Receiver, Sender, Signal, TcpListener, TcpStream, Timer, channel,
+    Check, Idle, Loop, Prepare, Receiver, Sender, Signal, Stream, TcpListener, TcpStream, Timer,
+    channel,
 };
 use socket2::{Domain, Socket, Type};
 use testkit::{Run, valgrind};
 
-use crate::system::{SIGNALS, descriptors, raise};
+use crate::system::{SIGNALS, descriptors, play_role, raise, wait_for_stragglers};
 
 /// Raised only in children, so its watchers must never be called.
 #[cfg(unix)]
@@ -58,6 +60,15 @@ enum Handle {
     Signal(Signal),
     Listener(TcpListener),
     Stream(TcpStream),
+    Pipe(safe_uv::Pipe),
+    #[cfg(unix)]
+    UnixListener(safe_uv::UnixListener),
+    /// With the other side of its terminal.
+    #[cfg(unix)]
+    Tty(safe_uv::Tty, #[expect(dead_code)] std::fs::File),
+    Child(safe_uv::Child),
+    Stdin(safe_uv::Stdin),
+    Stdout(safe_uv::Stdout),
     Channel(Sender<Box<u8>>, Receiver<Box<u8>>),
 }
 
@@ -77,6 +88,14 @@ macro_rules! any {
             Handle::Signal($name) => $body,
             Handle::Listener($name) => $body,
             Handle::Stream($name) => $body,
+            Handle::Pipe($name) => $body,
+            #[cfg(unix)]
+            Handle::UnixListener($name) => $body,
+            #[cfg(unix)]
+            Handle::Tty($name, _) => $body,
+            Handle::Child($name) => $body,
+            Handle::Stdin($name) => $body,
+            Handle::Stdout($name) => $body,
             Handle::Channel(_, $name) => $body,
         }
     };
@@ -93,8 +112,9 @@ macro_rules! on_event {
     }};
 }
 
-// It comes after the macro that it uses.
+// These come after the macro that they use.
 mod recipes;
+mod streams;
 
 struct World {
     /// `run` holds a clone, so a callback that takes this only delays the drop.
@@ -141,7 +161,7 @@ impl Drop for Probe {
     }
 }
 
-type Done = Box<dyn FnOnce(&Loop, &TcpStream, io::Result<()>)>;
+type Done<K> = Box<dyn FnOnce(&Loop, &Stream<K>, io::Result<()>)>;
 
 impl World {
     fn probe(self: &Rc<Self>) -> Probe {
@@ -152,7 +172,10 @@ impl World {
         }
     }
 
-    fn request<T>(self: &Rc<Self>, submit: impl FnOnce(Done) -> io::Result<T>) -> io::Result<T> {
+    fn request<K: Kind, T>(
+        self: &Rc<Self>,
+        submit: impl FnOnce(Done<K>) -> io::Result<T>,
+    ) -> io::Result<T> {
         let probe = self.probe();
         let owed = Rc::clone(&probe.owed);
         submit(Box::new(move |_, _, _| probe.called())).inspect(|_| owed.set(true))
@@ -187,8 +210,9 @@ impl World {
             (20..120, _) => self.run(),
             (120..280, _) => {
                 if let Some(event_loop) = self.event_loop.upgrade() {
-                    match below(3) {
+                    match below(4) {
                         0 => self.create_recipe(&event_loop).unwrap(),
+                        1 => self.create_stream(&event_loop).unwrap(),
                         _ => self.create(&event_loop).unwrap(),
                     }
                 }
@@ -307,7 +331,6 @@ impl World {
             (Handle::Listener(listener), _) => {
                 listener.accept().map(|new| self.add(Handle::Stream(new)))
             }
-            (Handle::Stream(stream), 0) => stream.resume_reading(),
             (Handle::Stream(stream), 1) if coin() => {
                 let (sender, file) = (
                     stream.file_sender()?,
@@ -318,9 +341,29 @@ impl World {
                 assert_eq!(sender.try_send(&[], &file, 0).is_err(), stream.is_closed());
                 Ok(())
             }
-            (Handle::Stream(stream), 1) => stream.try_write(b"now").map(drop),
-            (Handle::Stream(stream), 2) => self.request(|done| stream.shutdown(done)),
-            (Handle::Stream(stream), 3) => {
+            (Handle::Stream(stream), _) => self.use_stream(stream),
+            (Handle::Pipe(pipe), _) => self.use_stream(pipe),
+            #[cfg(unix)]
+            (Handle::UnixListener(listener), _) => {
+                listener.accept().map(|new| self.add(Handle::Pipe(new)))
+            }
+            #[cfg(unix)]
+            (Handle::Tty(tty, _), 0 | 1) => tty.set_raw_mode(coin()),
+            #[cfg(unix)]
+            (Handle::Tty(tty, _), _) => self.use_stream(tty),
+            (Handle::Child(child), _) => self.use_child(child),
+            (Handle::Stdin(input), _) => self.use_stdin(input),
+            (Handle::Stdout(output), _) => self.use_stdout(output),
+            (Handle::Channel(sender, _), _) => sender.send(Box::new(1)).map_err(io::Error::other),
+        }
+    }
+
+    fn use_stream<K: Kind>(self: &Rc<Self>, stream: &Stream<K>) -> io::Result<()> {
+        match below(6) {
+            0 => stream.resume_reading(),
+            1 => stream.try_write(b"now").map(drop),
+            2 => self.request(|done| stream.shutdown(done)),
+            3 => {
                 let probe = self.probe();
                 stream.start_reading(move |_, stream, bytes| {
                     assert!(!stream.is_closed(), "a read after close");
@@ -333,7 +376,7 @@ impl World {
                     probe.called();
                 })
             }
-            (Handle::Stream(stream), _) => {
+            _ => {
                 // The largest is more than a socket takes at once.
                 let size = match below(64) {
                     0 => 6 << 20,
@@ -341,7 +384,6 @@ impl World {
                 };
                 self.request(|done| stream.write(vec![0; size], done))
             }
-            (Handle::Channel(sender, _), _) => sender.send(Box::new(1)).map_err(io::Error::other),
         }
     }
 }
@@ -358,7 +400,13 @@ fn stop(handle: &Handle) {
         Handle::Check(check) => check.stop(),
         Handle::Signal(signal) => signal.stop(),
         Handle::Stream(stream) => stream.stop_reading(),
-        Handle::Listener(_) | Handle::Channel(..) => {}
+        Handle::Pipe(pipe) => pipe.stop_reading(),
+        #[cfg(unix)]
+        Handle::Tty(tty, _) => tty.stop_reading(),
+        Handle::Stdin(input) => input.stop_reading(),
+        #[cfg(unix)]
+        Handle::UnixListener(_) => {}
+        Handle::Listener(_) | Handle::Channel(..) | Handle::Child(_) | Handle::Stdout(_) => {}
     }
 }
 
@@ -423,6 +471,7 @@ fn play(refusing: SocketAddr) {
 }
 
 fn random_calls_keep_the_contract() {
+    play_role();
     let not_listening = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
     let any_port = SocketAddr::from(([127, 0, 0, 1], 0));
     not_listening.bind(&any_port.into()).unwrap();
@@ -434,6 +483,7 @@ fn random_calls_keep_the_contract() {
     for seed in seeds(300, 100) {
         begin(seed);
         play(refusing);
+        wait_for_stragglers();
         assert_eq!(descriptors(), before);
     }
     drop(panic::take_hook());

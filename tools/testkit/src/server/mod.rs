@@ -8,6 +8,8 @@ pub mod crowd;
 pub mod echo;
 #[cfg(unix)]
 pub mod inherited;
+#[cfg(target_os = "linux")]
+pub mod keepalive;
 mod traffic;
 
 pub use traffic::reset;
@@ -197,5 +199,14 @@ macro_rules! inherited_tests {
             a_full_output_cannot_keep_it_running,
             the_first_line_waits_for_room_in_a_non_blocking_output,
         );
+    };
+}
+
+/// Tests that an echo server turns keepalive on:
+/// `testkit::keepalive_test!(env!("CARGO_BIN_EXE_NAME"));`
+#[macro_export]
+macro_rules! keepalive_test {
+    ($program:expr) => {
+        $crate::server_cases!(linux (&[$program]), keepalive: the_kernel_will_probe_a_silent_client);
     };
 }
