@@ -59,7 +59,7 @@ impl Stdin {
     /// Makes a handle that is not reading.
     pub fn new(event_loop: &Loop) -> io::Result<Self> {
         event_loop.refuse_guest("the standard streams")?;
-        let mut file = direct(io::stdin())?;
+        let mut file = direct(0, io::stdin)?;
         let state = Input {
             worker: Worker::default(),
             on_read: Slot::empty(),

@@ -52,12 +52,12 @@ impl State for Output {
 impl Stdout {
     /// Makes a handle for standard output.
     pub fn new(event_loop: &Loop) -> io::Result<Self> {
-        Self::with(event_loop, direct(io::stdout())?)
+        Self::with(event_loop, direct(1, io::stdout)?)
     }
 
     /// Makes a handle for standard error.
     pub fn stderr(event_loop: &Loop) -> io::Result<Self> {
-        Self::with(event_loop, direct(io::stderr())?)
+        Self::with(event_loop, direct(2, io::stderr)?)
     }
 
     fn with<#[cfg(unix)] F: AsFd, #[cfg(windows)] F>(

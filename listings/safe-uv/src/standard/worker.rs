@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 #[cfg(unix)]
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 
@@ -175,12 +175,14 @@ pub(super) fn wait(descriptor: i32, direction: Direction, alarm: i32) {
 
 /// On Unix, a copy of the descriptor, which has none of std's buffering or locking.
 #[cfg(unix)]
-pub(super) fn direct(stream: impl AsFd) -> io::Result<std::fs::File> {
-    Ok(stream.as_fd().try_clone_to_owned()?.into())
+pub(super) fn direct<T>(number: i32, _stds: fn() -> T) -> io::Result<std::fs::File> {
+    // SAFETY: std borrows descriptors 0, 1 and 2 in the same way, as open for good.
+    let descriptor = unsafe { BorrowedFd::borrow_raw(number) };
+    Ok(descriptor.try_clone_to_owned()?.into())
 }
 
 /// On Windows, std's own, which converts a console's text.
 #[cfg(windows)]
-pub(super) fn direct<T>(stream: T) -> io::Result<T> {
-    Ok(stream)
+pub(super) fn direct<T>(_number: i32, stds: fn() -> T) -> io::Result<T> {
+    Ok(stds())
 }

@@ -101,26 +101,21 @@ pub fn play_role() {
 /// A pseudo-terminal of 80 by 24: the master side, and the side that a program uses.
 #[cfg(unix)]
 pub fn terminal() -> (std::fs::File, std::fs::File) {
-    use std::os::fd::FromRawFd;
-    use std::ptr::null_mut;
-    let (mut master, mut slave) = (0, 0);
-    // SAFETY: zeroes are a valid size, and `openpty` makes both descriptors.
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::OpenOptionsExt;
+    let mut options = std::fs::File::options();
+    options.read(true).write(true).custom_flags(libc::O_NOCTTY);
+    // Not `openpty`, whose `ioctl` makes an older valgrind print a warning.
+    let master = options.open("/dev/ptmx").unwrap();
+    let number = master.as_raw_fd();
+    // SAFETY: the master is open, no other thread calls `ptsname`, and zeroes are a valid size.
     unsafe {
+        assert_eq!((libc::grantpt(number), libc::unlockpt(number)), (0, 0));
+        let name = std::ffi::CStr::from_ptr(libc::ptsname(number));
+        let slave = options.open(name.to_str().unwrap()).unwrap();
         let mut size: libc::winsize = std::mem::zeroed();
         (size.ws_col, size.ws_row) = (80, 24);
-        assert_eq!(
-            libc::openpty(
-                &mut master,
-                &mut slave,
-                null_mut(),
-                null_mut(),
-                &raw mut size
-            ),
-            0
-        );
-        (
-            std::fs::File::from_raw_fd(master),
-            std::fs::File::from_raw_fd(slave),
-        )
+        assert_eq!(libc::ioctl(number, libc::TIOCSWINSZ, &size), 0);
+        (master, slave)
     }
 }
