@@ -10,7 +10,7 @@ use crate::{Handle, World, below, coin};
 impl World {
     pub fn create_stream(self: &Rc<Self>, l: &Loop) -> io::Result<()> {
         let handle = match below(24) {
-            0 | 1 => return self.spawn(l),
+            0 if coin() => return self.spawn(l),
             2 | 3 => Handle::Stdin(Stdin::new(l)?),
             4 | 5 => Handle::Stdout(Stdout::new(l)?),
             #[cfg(unix)]
