@@ -70,6 +70,8 @@ mod callback;
 mod channel;
 mod child;
 mod command;
+#[cfg(unix)]
+mod descendants;
 mod early;
 mod error;
 mod event_loop;
@@ -110,6 +112,8 @@ mod work;
 pub use channel::{Receiver, Sender, channel};
 pub use child::Child;
 pub use command::Command;
+#[cfg(unix)]
+pub use descendants::Descendants;
 pub use event_loop::Loop;
 pub use file_sender::FileSender;
 pub use fs_event::{Change, FsEvent};

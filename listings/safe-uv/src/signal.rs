@@ -83,6 +83,18 @@ impl Signal {
         Ok(())
     }
 
+    /// Whether the process ignores `signal`, as it does `SIGHUP` under `nohup`.
+    /// Ask before you watch it, since a watcher overrides that. Unix only.
+    #[cfg(unix)]
+    pub fn is_ignored(signal: c_int) -> bool {
+        // SAFETY: all zeroes is a valid action, and with no new one this only fills in the old.
+        unsafe {
+            let mut action = std::mem::zeroed::<libc::sigaction>();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            action.sa_sigaction == libc::SIG_IGN
+        }
+    }
+
     /// Stops watching until the next [`start`](Self::start).
     pub fn stop(&self) {
         if let Ok(raw) = self.0.open() {
