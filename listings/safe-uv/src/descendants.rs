@@ -15,6 +15,9 @@ use crate::{Loop, Signal};
 /// a daemon can be found. The loop collects the status of every new child that it did not start
 /// itself. So make only one, and start children only on that loop: a `wait` elsewhere may fail.
 ///
+/// The children stay in your process group, and so keep the terminal. To tell one child's
+/// descendants from another's, see [`Command::track_descendants`](crate::Command::track_descendants).
+///
 /// It needs Linux's `/proc`. Elsewhere it finds no process, and you have only
 /// [`Child::signal_group`](crate::Child::signal_group). Dropping it signals nobody.
 ///

@@ -95,6 +95,17 @@ impl Signal {
         }
     }
 
+    /// Sends `signal` to this thread. After you have tidied up and closed its
+    /// watchers, this lets the signal end the process, as a parent expects. Unix only.
+    #[cfg(unix)]
+    pub fn raise(signal: c_int) -> io::Result<()> {
+        // SAFETY: this takes no pointers.
+        match unsafe { libc::raise(signal) } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+
     /// Stops watching until the next [`start`](Self::start).
     pub fn stop(&self) {
         if let Ok(raw) = self.0.open() {
