@@ -17,11 +17,24 @@ use support::{
 };
 use testkit::{Run, Running, command, time_limit};
 
-const CAPTURE: &[&str] = &[env!("CARGO_BIN_EXE_process_capture")];
-const FEED: &[&str] = &[env!("CARGO_BIN_EXE_process_feed")];
-const PIPELINE: &[&str] = &[env!("CARGO_BIN_EXE_process_pipeline"), "true", "|"];
+const SAFE: &str = env!("CARGO_BIN_EXE_process_safe");
+const CAPTURE: &[&str] = &[SAFE, "capture"];
+const FEED: &[&str] = &[SAFE, "feed"];
+const PIPELINE: &[&str] = &[SAFE, "pipeline", "true", "|"];
+const RAW_CAPTURE: &[&str] = &[env!("CARGO_BIN_EXE_process_capture")];
+const RAW_FEED: &[&str] = &[env!("CARGO_BIN_EXE_process_feed")];
+const RAW_PIPELINE: &[&str] = &[env!("CARGO_BIN_EXE_process_pipeline"), "true", "|"];
 const TIMEOUT: &[&str] = &[env!("CARGO_BIN_EXE_process_timeout"), "600"];
-const ALL: [&[&str]; 4] = [CAPTURE, FEED, PIPELINE, TIMEOUT];
+const SUPERVISORS: [&[&str]; 4] = [CAPTURE, FEED, PIPELINE, TIMEOUT];
+const ALL: [&[&str]; 7] = [
+    CAPTURE,
+    FEED,
+    PIPELINE,
+    TIMEOUT,
+    RAW_CAPTURE,
+    RAW_FEED,
+    RAW_PIPELINE,
+];
 
 fn shell(program: &[&str], script: &str) -> Command {
     let mut command = command(program[0]);
@@ -63,7 +76,7 @@ fn assert_signal_ends_all(program: &[&str], signal: i32, script: &str) {
 
 #[test]
 fn a_signal_ends_the_descendants() {
-    for program in ALL {
+    for program in SUPERVISORS {
         for signal in [libc::SIGTERM, libc::SIGHUP] {
             assert_signal_ends_all(program, signal, "sleep 600 & echo $! > $PID; wait");
         }
@@ -73,7 +86,7 @@ fn a_signal_ends_the_descendants() {
 #[test]
 fn a_signal_ends_an_orphan_in_a_session_of_its_own() {
     let script = "pid=$(setsid sleep 60 >/dev/null & echo $!); echo $pid > $PID; exec sleep 600";
-    for program in ALL {
+    for program in SUPERVISORS {
         assert_signal_ends_all(program, libc::SIGTERM, script);
     }
 }
@@ -157,7 +170,7 @@ fn nohup_is_respected() {
 
 #[test]
 fn a_full_output_does_not_keep_a_signal_out() {
-    for program in ALL {
+    for program in SUPERVISORS.into_iter().chain([RAW_CAPTURE, RAW_FEED]) {
         let (_reader, writer) = full_pipe();
         let mut command = shell(program, "echo $$ > $PID; echo more");
         let (running, _) = start_for_pid(command.stdout(writer));
@@ -185,20 +198,63 @@ fn a_non_blocking_output_gets_everything() {
 
 #[test]
 fn feed_waits_for_a_non_blocking_input() {
-    let (reader, mut writer) = io::pipe().unwrap();
-    set_nonblocking(&reader, true);
-    writer.write_all(b"early ").unwrap();
-    let running = shell(FEED, "cat").stdin(reader).start();
-    wait_until_asleep(running.pid());
-    writer.write_all(b"late").unwrap();
-    drop(writer);
-    assert_eq!(running.wait().success(), "early late");
+    for program in [FEED, RAW_FEED] {
+        let (reader, mut writer) = io::pipe().unwrap();
+        set_nonblocking(&reader, true);
+        writer.write_all(b"early ").unwrap();
+        let running = shell(program, "cat").stdin(reader).start();
+        wait_until_asleep(running.pid());
+        writer.write_all(b"late").unwrap();
+        drop(writer);
+        assert_eq!(running.wait().success(), "early late");
+    }
 }
 
 #[test]
 fn a_name_cannot_forge_a_line() {
-    let message = command(CAPTURE[0]).arg("a\nb").run().failure(127);
-    assert_eq!(message.lines().count(), 1, "{message}");
+    for program in [CAPTURE, FEED, PIPELINE, RAW_CAPTURE] {
+        let mut command = command(program[0]);
+        let message = command.args(&program[1..]).arg("a\nb").run().failure(127);
+        assert_eq!(message.lines().count(), 1, "{message}");
+    }
+}
+
+#[test]
+fn the_safe_capture_reads_both_pipes_to_their_ends() {
+    let script = "head -c 1000000 /dev/zero >&2; { sleep 0.05; head -c 2000000 /dev/zero; } &";
+    let report = shell(CAPTURE, script).run().success();
+    assert_eq!(report.matches('\0').count(), 3_000_000);
+}
+
+#[test]
+fn the_safe_feed_does_not_wait_for_a_grandchild_that_never_reads() {
+    let mut command = shell(FEED, "exec 3<&0; sleep 60 >/dev/null 2>&1 & exit 4");
+    let zeroes = File::open("/dev/zero").unwrap();
+    assert_eq!(command.stdin(zeroes).run().failure(4), "");
+}
+
+#[test]
+fn the_safe_program_reports_what_goes_wrong() {
+    let full = File::create("/dev/full").unwrap();
+    let message = shell(CAPTURE, "true").stdout(full).run().failure(1);
+    assert!(message.contains("No space left"), "{message}");
+    let folder = File::open("/").unwrap();
+    let message = shell(FEED, "cat").stdin(folder).run().failure(1);
+    assert!(message.contains("directory"), "{message}");
+    for arguments in [
+        &[][..],
+        &["feed"],
+        &["other", "true"],
+        &["pipeline", "true", "|"],
+    ] {
+        assert!(
+            command(SAFE)
+                .args(arguments)
+                .run()
+                .failure(2)
+                .starts_with("usage")
+        );
+    }
 }
 
 /// A session on a pseudo-terminal.
@@ -272,7 +328,7 @@ impl Drop for Terminal {
 #[test]
 fn a_command_can_use_the_terminal() {
     // `process_feed` would take what is typed as its own input.
-    for program in [CAPTURE, PIPELINE, TIMEOUT] {
+    for program in [CAPTURE, PIPELINE, TIMEOUT, RAW_CAPTURE, RAW_PIPELINE] {
         let script = "read word </dev/tty; echo got $word >/dev/tty";
         let mut terminal = Terminal::start(shell(program, script));
         terminal.press("it\n");

@@ -1,14 +1,13 @@
 //! Runs a program and collects all that it prints: `process_capture PROGRAM [ARG...]`.
 //!
 //! Each output may be up to 64 MiB. The exit status is the child's.
+//! A signal to this program alone leaves its children running. `process_safe capture` stops them.
 
 use std::cell::{Cell, RefCell, UnsafeCell};
 #[cfg(unix)]
 use std::ffi::c_short;
 use std::ffi::{CStr, CString, OsString, c_int, c_void};
 use std::fmt::Display;
-#[cfg(target_os = "linux")]
-use std::fs;
 use std::io::{self, Write};
 use std::mem::zeroed;
 use std::process::ExitCode;
@@ -52,7 +51,9 @@ struct Output {
 }
 
 fn main() -> ExitCode {
-    ExitCode::from(supervise(job).unwrap_or_else(|error| {
+    #[cfg(unix)]
+    unblock(libc::SIGCHLD);
+    ExitCode::from(job().unwrap_or_else(|error| {
         complain(error);
         1
     }))
@@ -345,114 +346,16 @@ fn wait_for(fd: c_int, events: c_short) {
     unsafe { libc::poll(&mut wanted, 1, -1) };
 }
 
-/// Runs `job` on a thread of its own, so that signals are heard even while it blocks.
-/// If it fails, or a signal tells us to end, every process that it started ends first.
-#[cfg(target_os = "linux")]
-fn supervise(job: fn() -> io::Result<u8>) -> io::Result<u8> {
-    const DONE: c_int = libc::SIGURG; // which has no effect of its own
-    let strangers = adopt_orphans();
-    // SAFETY: each pointer is to a local, for which all zeroes is valid.
+/// A signal mask is inherited, and libuv never hears a signal that is blocked.
+#[cfg(unix)]
+fn unblock(number: c_int) {
+    // SAFETY: zeroed bytes are a valid `sigset_t`.
     unsafe {
-        let (mut signals, mut info) = (zeroed(), zeroed::<libc::siginfo_t>());
-        for number in ending_signals().chain([DONE]) {
-            libc::sigaddset(&mut signals, number);
-        }
-        // This replaces the mask that we inherited, which may block SIGCHLD.
-        libc::pthread_sigmask(libc::SIG_SETMASK, &signals, ptr::null_mut());
-        let job = std::thread::Builder::new().spawn(move || {
-            let result = job();
-            libc::kill(libc::getpid(), DONE);
-            result
-        })?;
-
-        let mut second = zeroed::<libc::timespec>();
-        second.tv_sec = 1;
-        while libc::sigtimedwait(&signals, &mut info, &second) < 0 && !job.is_finished() {
-            // Orphans become this thread's children. libuv's belong to the other one.
-            while libc::waitpid(-1, ptr::null_mut(), libc::WNOHANG | libc::__WNOTHREAD) > 0 {}
-        }
-        if !matches!(info.si_signo, 0 | DONE) {
-            if info.si_code == libc::SI_KERNEL {
-                end_descendants(&strangers, &[0]); // the terminal has signalled them too
-            }
-            end_descendants(&strangers, &[libc::SIGTERM, libc::SIGKILL]);
-            libc::raise(info.si_signo); // fatal as soon as it is unblocked
-        }
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &signals, ptr::null_mut());
-        let result = job.join().expect("the job does not panic");
-        result.inspect_err(|_| end_descendants(&strangers, &[libc::SIGTERM, libc::SIGKILL]))
+        let mut set = zeroed();
+        libc::sigemptyset(&mut set);
+        libc::sigaddset(&mut set, number);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
     }
-}
-
-/// On Windows, libuv ends our children when we end. Elsewhere, a signal to us alone leaves them.
-#[cfg(not(target_os = "linux"))]
-fn supervise(unsupervised: fn() -> io::Result<u8>) -> io::Result<u8> {
-    unsupervised()
-}
-
-/// Sends each signal in turn, and waits up to a second after it. Signal 0 only waits.
-#[cfg(target_os = "linux")]
-fn end_descendants(strangers: &[c_int], signals: &[c_int]) {
-    for &signal in signals {
-        for round in 0..100 {
-            // SAFETY: a null status is allowed.
-            while unsafe { libc::waitpid(-1, ptr::null_mut(), libc::WNOHANG) } > 0 {}
-            let left = descendants("self", strangers);
-            if left.is_empty() {
-                return;
-            }
-            if round == 0 || signal == libc::SIGKILL {
-                for pid in left {
-                    // SAFETY: `kill` takes no pointers.
-                    unsafe { libc::kill(pid, signal) };
-                }
-            }
-            std::thread::sleep(std::time::Duration::from_millis(10));
-        }
-    }
-}
-
-/// The usual requests to end, less any that we were started to ignore, as by `nohup`.
-#[cfg(target_os = "linux")]
-fn ending_signals() -> impl Iterator<Item = c_int> {
-    // SAFETY: with no new action, `sigaction` only fills in the old one.
-    let heeded = |&number: &c_int| unsafe {
-        let mut action = zeroed::<libc::sigaction>();
-        libc::sigaction(number, ptr::null(), &mut action);
-        action.sa_sigaction != libc::SIG_IGN
-    };
-    [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM]
-        .into_iter()
-        .filter(heeded)
-}
-
-/// Makes us the parent of any descendant whose own parent ends. Returns the
-/// children that we had already, which are no part of the command.
-#[cfg(target_os = "linux")]
-fn adopt_orphans() -> Vec<c_int> {
-    // SAFETY: this option takes no pointers.
-    #[cfg(target_os = "linux")]
-    unsafe {
-        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1_usize)
-    };
-    descendants("self", &[])
-}
-
-/// The pids below `parent` in Linux's `/proc`, each before its own children.
-#[cfg(target_os = "linux")]
-fn descendants(parent: &str, strangers: &[c_int]) -> Vec<c_int> {
-    let mut found = Vec::new();
-    let threads = fs::read_dir(format!("/proc/{parent}/task"));
-    for thread in threads.into_iter().flatten().flatten() {
-        let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-        for pid in children.split_whitespace().flat_map(str::parse) {
-            if !strangers.contains(&pid) {
-                found.push(pid);
-                found.extend(descendants(&pid.to_string(), strangers));
-            }
-        }
-    }
-    found
 }
 
 fn arguments() -> Vec<CString> {
