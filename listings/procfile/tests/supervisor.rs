@@ -189,7 +189,9 @@ fn halves_of_lines_are_not_mixed() {
 fn busy_processes_lose_no_line() {
     let project = Project::new(format!("a: seq 20000; {IDLE}\nb: seq 20000; {IDLE}"));
     let mut running = project.command().start();
-    let lines: Vec<_> = (0..2).flat_map(|_| until(&mut running, "| 20000")).collect();
+    let lines: Vec<_> = (0..2)
+        .flat_map(|_| until(&mut running, "| 20000"))
+        .collect();
     assert_eq!(stop(running), "");
     for prefix in ["a | ", "b | "] {
         let numbers = lines.iter().filter_map(|line| line.strip_prefix(prefix));
