@@ -35,10 +35,10 @@ fn run(folder: &Path, program: &str, arguments: &[&str]) -> String {
 }
 
 /// Makes a project with these dependencies, and the checkout's versions of the rest.
-fn project(outside: &Path, dependencies: &str) -> PathBuf {
+fn project(outside: &Path, name: &str, dependencies: &str) -> PathBuf {
     let project = outside.join("user");
     fs::create_dir_all(project.join("src")).unwrap();
-    let package = "[package]\nname = 'library-user'\nedition = '2021'\n[workspace]";
+    let package = format!("[package]\nname = '{name}'\nedition = '2021'\n[workspace]");
     let manifest = format!("{package}\n[dependencies]\n{dependencies}\n");
     fs::write(project.join("Cargo.toml"), manifest).unwrap();
     fs::write(project.join("src/main.rs"), PROGRAM).unwrap();
@@ -75,7 +75,7 @@ fn both_work_from_their_packages() {
         "await-uv.path = '../await-uv-{version}'\nsafe-uv = '{version}'\n\
          [patch.crates-io]\nsafe-uv.path = '../safe-uv-{version}'"
     );
-    let project = project(outside.path(), &dependencies);
+    let project = project(outside.path(), "from-packages", &dependencies);
     assert_eq!(run(&project, env!("CARGO"), &["run", "--offline"]), "3");
 }
 
@@ -116,6 +116,7 @@ fn both_work_from_a_git_url() {
     );
     let project = project(
         outside.path(),
+        "from-git",
         &format!("await-uv.{source}\nsafe-uv.{source}"),
     );
     // Offline, cargo will not clone even a local repository.
