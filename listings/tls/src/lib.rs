@@ -13,7 +13,7 @@ use rustls::Connection;
 
 pub use config::{client_config, server_config};
 
-const HANDSHAKE: Duration = Duration::from_secs(10);
+const HANDSHAKE: Duration = Duration::from_secs(30);
 
 /// An encrypted connection. To the peer, one that is dropped without a
 /// [`shutdown`](Self::shutdown) has been cut short.
@@ -25,7 +25,7 @@ pub struct TlsStream {
 }
 
 impl TlsStream {
-    /// Agrees on keys with the peer, within ten seconds. Dropping the future closes the socket.
+    /// Agrees on keys with the peer, within 30 seconds. Dropping the future closes the socket.
     // ANCHOR: handshake
     pub async fn handshake(tcp: TcpStream, tls: Connection) -> io::Result<Self> {
         tcp.set_nodelay(true)?;

@@ -110,7 +110,7 @@ fn plain_http_gets_an_alert() {
 }
 
 #[test]
-#[ignore = "waits for ten seconds; run by `cargo xtask test`"]
+#[ignore = "waits for 30 seconds; run by `cargo xtask test`"]
 fn clients_that_stall_before_or_after_the_handshake_hold_up_nobody_and_are_dropped() {
     let server = start();
     let began = Instant::now();
@@ -120,8 +120,10 @@ fn clients_that_stall_before_or_after_the_handshake_hold_up_nobody_and_are_dropp
     client().complete_io(&mut after).unwrap();
     assert_eq!(curl(&server, &OURS.certificate, &[]).success(), GREETING);
     for mut socket in [before, after] {
+        let limit = Duration::from_secs(30) + testkit::time_limit();
+        socket.set_read_timeout(Some(limit)).unwrap();
         socket.read_to_end(&mut Vec::new()).unwrap();
-        assert!(began.elapsed() >= Duration::from_secs(10));
+        assert!(began.elapsed() >= Duration::from_secs(30));
     }
     server.stop();
 }

@@ -17,7 +17,7 @@ use rustls::pki_types::{DnsName, ServerName};
 use rustls::{ClientConfig, ClientConnection};
 use tls_stream::{TlsStream, client_config};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(30);
 
 fn main() -> ExitCode {
     let Some((roots, name, address)) = arguments() else {

@@ -19,7 +19,7 @@ use rustls::{ServerConfig, ServerConnection};
 use tls_stream::{TlsStream, server_config};
 
 const DRAIN: Duration = Duration::from_secs(2);
-const REQUEST: Duration = Duration::from_secs(10);
+const REQUEST: Duration = Duration::from_secs(30);
 const REPLY: &[u8] = b"HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\nhello over TLS\n";
 
 fn main() -> ExitCode {
