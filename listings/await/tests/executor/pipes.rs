@@ -62,7 +62,7 @@ pub fn a_child_that_is_not_read_holds_up_its_writer_and_loses_nothing() {
         // This waits for the first write, which cannot finish while nobody reads.
         assert!(timeout(MOMENT * 50, input.write(b"never")).await.is_err());
         let (mut input, mut output) = (input.compat(), output.compat());
-        let (closed, read) = join!(input.close(), output.read_to_end(&mut all));
+        let (closed, read) = join!(input.close(), io::copy_buf(&mut output, &mut all));
         closed.and(read).unwrap();
         assert!(all == sent && child.wait().await.unwrap().success());
     });
