@@ -1,12 +1,10 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::io::{self, Write};
-#[cfg(unix)]
-use std::os::fd::AsFd;
 
 use libuv_sys2::{uv_async_init, uv_async_t};
 
-use super::worker::{Direction, Worker, direct};
+use super::worker::{Direction, Waitable, Worker, direct};
 use crate::Loop;
 use crate::handle::{Handle, State};
 
@@ -60,13 +58,10 @@ impl Stdout {
         Self::with(event_loop, direct(2, io::stderr)?)
     }
 
-    fn with<#[cfg(unix)] F: AsFd, #[cfg(windows)] F>(
+    fn with<F: Waitable + Write + Send + 'static>(
         event_loop: &Loop,
         mut file: F,
-    ) -> io::Result<Self>
-    where
-        F: Write + Send + 'static,
-    {
+    ) -> io::Result<Self> {
         event_loop.refuse_guest("the standard streams")?;
         // SAFETY: this is the async handle's init function, a borrowed loop
         // is open, and `release` stops the worker.

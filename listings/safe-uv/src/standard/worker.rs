@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 #[cfg(unix)]
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 
@@ -112,6 +112,11 @@ impl Worker {
     }
 }
 
+#[cfg(unix)]
+pub(super) use std::os::fd::AsFd as Waitable;
+#[cfg(windows)]
+pub(super) use std::os::windows::io::AsHandle as Waitable;
+
 /// The thread's side.
 pub(super) struct Gate {
     shared: Arc<Shared>,
@@ -127,7 +132,7 @@ pub(super) enum Direction {
 
 impl Gate {
     /// Makes one read or write when `file` is ready for it, unless the worker is stopped first.
-    pub fn call<#[cfg(unix)] F: AsFd, #[cfg(windows)] F>(
+    pub fn call<F: Waitable>(
         &self,
         file: &mut F,
         #[cfg_attr(windows, expect(unused))] direction: Direction,

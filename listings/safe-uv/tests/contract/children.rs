@@ -167,10 +167,8 @@ pub fn are_heard_though_sigchld_was_blocked_and_ignored() {
     assert!(child.status().unwrap().success());
     drop(child);
     // SAFETY: the default action runs no code.
-    assert_eq!(
-        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) },
-        libc::SIG_IGN
-    );
+    let action = unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+    assert_eq!(action, libc::SIG_IGN);
 }
 
 /// Runs a script that leaves processes behind, and kills them. Each holds the pipe until it ends.

@@ -78,10 +78,8 @@ pub fn keep_their_flags_and_nothing_else_is_one() {
     for side in [&master, &slave] {
         let _tty = Tty::open(&event_loop, side).unwrap();
         // SAFETY: this `fcntl` takes no pointer.
-        assert_eq!(
-            unsafe { libc::fcntl(side.as_raw_fd(), libc::F_GETFL) } & libc::O_NONBLOCK,
-            0
-        );
+        let flags = unsafe { libc::fcntl(side.as_raw_fd(), libc::F_GETFL) };
+        assert_eq!(flags & libc::O_NONBLOCK, 0);
     }
     let error = Tty::open(&event_loop, io::pipe().unwrap().0).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::InvalidInput);
