@@ -118,6 +118,7 @@ thread_local! {
 }
 
 impl Drop for Chunk {
+    #[inline]
     fn drop(&mut self) {
         // This fails only as the thread ends, and then the buffer is freed.
         let _ = SPARE.try_with(|spare| spare.set(mem::take(&mut self.0)));
@@ -128,6 +129,7 @@ impl Drop for Chunk {
 impl Deref for Chunk {
     type Target = [u8];
 
+    #[inline]
     fn deref(&self) -> &[u8] {
         &self.0
     }

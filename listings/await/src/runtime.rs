@@ -45,6 +45,7 @@ struct Task {
 
 const OUTSIDE: &str = "this must be called inside await_uv::block_on";
 
+#[inline]
 pub(crate) fn current() -> Rc<Runtime> {
     try_current().expect(OUTSIDE)
 }
@@ -53,6 +54,7 @@ pub(crate) fn current_or_error() -> io::Result<Rc<Runtime>> {
     try_current().ok_or_else(|| io::Error::other(OUTSIDE))
 }
 
+#[inline]
 fn try_current() -> Option<Rc<Runtime>> {
     CURRENT.with_borrow(|current| Option::clone(current))
 }
@@ -132,10 +134,15 @@ impl Runtime {
     // ANCHOR: poll
     /// Takes the id at `position` out of the ready queue, and polls its task.
     fn poll_at(&self, position: usize) {
-        let id = self.ready.borrow_mut().remove(position).expect("an id");
-        if self.ready.borrow().is_empty() {
+        let mut ready = self.ready.borrow_mut();
+        let id = if ready.len() == 1 {
             self.idle.stop();
-        }
+            ready.pop_front()
+        } else {
+            ready.remove(position)
+        };
+        drop(ready);
+        let id = id.expect("an id");
         let task = self.tasks.borrow_mut().get_mut(id).and_then(Option::take);
         let Some(mut task) = task else { return };
 

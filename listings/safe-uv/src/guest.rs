@@ -117,6 +117,13 @@ impl Guest {
         }
     }
 
+    #[cold]
+    fn handle_opened(&self, handle: *mut uv_handle_t) {
+        self.to_close.borrow_mut().insert(handle);
+        self.handles.set(self.handles.get() + 1);
+    }
+
+    #[cold]
     pub fn handle_closed(&self, handle: *mut uv_handle_t) {
         self.to_close.borrow_mut().remove(&handle);
         self.handles.set(self.handles.get() - 1);
@@ -128,9 +135,7 @@ impl Guest {
 pub(crate) fn handle_opened(event_loop: *mut uv_loop_t, handle: *mut uv_handle_t) {
     if let Some(inner) = find(event_loop) {
         // SAFETY: `find` returns only what is listed.
-        let guest = unsafe { guest_of(inner) };
-        guest.to_close.borrow_mut().insert(handle);
-        guest.handles.set(guest.handles.get() + 1);
+        unsafe { guest_of(inner) }.handle_opened(handle);
     }
 }
 
