@@ -4,7 +4,7 @@ import globals from "globals";
 export default [
   { ignores: ["book/", "target/", "**/target/", "theme/search/vendor/"] },
   js.configs.recommended,
-  { files: ["listings/node/js/**"], languageOptions: { globals: globals.node } },
+  { files: ["listings/node/js/**", "listings/node-addon/**"], languageOptions: { globals: globals.node } },
   { files: ["theme/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
   { files: ["tools/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -3,13 +3,17 @@
 use std::env;
 use std::error::Error;
 use std::path::PathBuf;
+use std::process::Command;
+
+const ADVICE: &str = "set HOST_UV_INCLUDE to the full path of the folder with the host's uv.h";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed=HOST_UV_INCLUDE");
-    let folder = env::var_os("HOST_UV_INCLUDE")
-        .map(PathBuf::from)
-        .ok_or("set HOST_UV_INCLUDE to the full path of the folder that holds the host's uv.h")?;
-    // ANCHOR: generate
+    let folder = match env::var_os("HOST_UV_INCLUDE") {
+        Some(folder) => folder.into(),
+        None if cfg!(feature = "node") => headers_of_node()?,
+        None => return Err(ADVICE.into()),
+    };
     bindgen::builder()
         .header(folder.join("uv.h").to_string_lossy())
         .clang_arg(format!("-I{}", folder.display()))
@@ -17,6 +21,19 @@ fn main() -> Result<(), Box<dyn Error>> {
         .parse_callbacks(Box::new(bindgen::CargoCallbacks::new()))
         .generate()?
         .write_to_file(PathBuf::from(env::var("OUT_DIR")?).join("bindings.rs"))?;
-    // ANCHOR_END: generate
     Ok(())
+}
+
+fn headers_of_node() -> Result<PathBuf, Box<dyn Error>> {
+    // npm sets this to the Node that runs it.
+    println!("cargo::rerun-if-env-changed=NODE");
+    let output = Command::new(env::var_os("NODE").unwrap_or("node".into()))
+        .args(["--print", "path.join(process.execPath, '../../include')"])
+        .output()
+        .map_err(|error| format!("cannot run node: {error}"))?;
+    let include = PathBuf::from(String::from_utf8(output.stdout)?.trim_end());
+    // A Node that links a shared libuv uses that library's header.
+    let folders = [include.join("node"), include];
+    let found = folders.into_iter().find(|it| it.join("uv.h").is_file());
+    Ok(found.ok_or(format!("Node's headers are not installed: {ADVICE}"))?)
 }

@@ -1,0 +1,7 @@
+// First run `node build.js --features napi-rs`.
+const { iterations } = require("../target/node/napi_rs.node");
+
+setImmediate(() => {
+  const before = iterations();
+  setImmediate(() => console.log(`iterations between two immediates: ${iterations() - before}`));
+});

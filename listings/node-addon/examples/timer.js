@@ -1,0 +1,13 @@
+const { after } = require(`../target/node/${process.argv[2]}.node`);
+
+process.on("uncaughtException", (error) => console.log(`uncaught ${error}`));
+
+after(10, (word) => {
+  console.log(word);
+  Promise.resolve().then(() => console.log("its promise"));
+  process.nextTick(() => console.log("its nextTick"));
+  after(10, () => {
+    console.log("the next timer");
+    throw new Error("from a callback");
+  });
+});
