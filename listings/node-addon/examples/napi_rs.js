@@ -1,4 +1,4 @@
-// First run `node build.js --features napi-rs`.
+// First run `node build.js --package napi-rs`.
 const { iterations } = require("../target/node/napi_rs.node");
 
 setImmediate(() => {

@@ -6,8 +6,8 @@ after(10, (word) => {
   console.log(word);
   Promise.resolve().then(() => console.log("its promise"));
   process.nextTick(() => console.log("its nextTick"));
-  after(10, () => {
-    console.log("the next timer");
-    throw new Error("from a callback");
-  });
+});
+after(10, () => {
+  console.log("the second timer");
+  throw new Error("from a callback");
 });

@@ -1,11 +1,11 @@
 //! Unix datagram sockets, which Node itself cannot open or watch.
 
 use std::cell::Cell;
+use std::fs;
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::net::UnixDatagram;
 use std::path::{self, PathBuf};
 use std::rc::Rc;
-use std::fs;
 
 use js::{Callback, Error, Js, Result, Value};
 use safe_uv::{Loop, Poll, Ready};
@@ -87,7 +87,9 @@ fn open(guest: &Loop, path: &str, callback: Callback) -> io::Result<Rc<Socket>> 
 fn receive<'a>(mut poll: &Poll, room: &'a mut [u8]) -> io::Result<&'a [u8]> {
     match poll.read(room)? {
         length @ 0..=LONGEST => Ok(&room[..length]),
-        _ => Err(io::Error::other(format!("a message is over {LONGEST} bytes"))),
+        _ => Err(io::Error::other(format!(
+            "a message is over {LONGEST} bytes"
+        ))),
     }
 }
 

@@ -14,6 +14,9 @@ use crate::shell::{files_under, root};
 /// In the manifest of a workspace of its own, this line starts what a copy leaves out.
 const BOOK_ONLY: &str = "# For the book only.";
 
+/// The crate with which a project patches `libuv-sys2`, to use its host's libuv.
+const HOST_LIBUV: &str = "safe-uv/host";
+
 pub fn create(name: &str, folder: &Path) -> Result<()> {
     let book = Book::new(root());
     let mut copy = NewProject {
@@ -26,7 +29,8 @@ pub fn create(name: &str, folder: &Path) -> Result<()> {
             ),
         ]),
     };
-    let advice = match book.projects()?.iter().find(|project| project.name == name) {
+    let is_named = |project: &&Project| project.name == name.replace('_', "-");
+    let advice = match book.projects()?.iter().find(is_named) {
         Some(project) => copy.add_project(project).map(|()| "")?,
         None => copy.add_program(name).map(|()| " Use `cargo run` there.")?,
     };
@@ -95,6 +99,14 @@ impl NewProject<'_> {
                 self.copy_library(name, &project.folder.join(path).canonicalize()?)?;
                 manifest = manifest.replace(&format!("\"{path}\""), &format!("\"{name}\""));
             }
+        }
+        if manifest.contains(&format!("\"../{HOST_LIBUV}\"")) {
+            let folder = root().join("listings").join(HOST_LIBUV);
+            for file in ["Cargo.toml", "build.rs", "src/lib.rs"] {
+                let text = without_anchors(fs::read_to_string(folder.join(file))?.lines());
+                self.files.insert(Path::new(HOST_LIBUV).join(file), text);
+            }
+            manifest = manifest.replace(&format!("../{HOST_LIBUV}"), HOST_LIBUV);
         }
         self.files.insert("Cargo.toml".into(), manifest);
         Ok(())

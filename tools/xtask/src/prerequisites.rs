@@ -36,6 +36,7 @@ pub const LISTINGS: &[Need] = &[
     need("valgrind", ["valgrind"; 3]).since(3, 18),
     need("strace", ["strace"; 3]),
     NODE,
+    need("npm", ["npm"; 3]).since(7, 0),
     need("nc", ["netcat-openbsd", "netcat", "openbsd-netcat"]),
     need("script", ["bsdutils", "util-linux-script", "util-linux"]),
     need("curl", ["curl"; 3]),
@@ -45,7 +46,6 @@ pub const LISTINGS: &[Need] = &[
 
 /// What the tests of the rendered site use.
 pub const SITE: &[Need] = &[
-    need("npm", ["npm"; 3]).since(7, 0),
     need("chromium", ["chromium"; 3]),
     need("git", ["git"; 3]),
     need("unzip", ["unzip"; 3]),

@@ -79,7 +79,9 @@ impl Callback {
                 let this = output(|out| sys::napi_get_reference_value(env, self.resource, out))?;
                 let (key, list) = (c"callback".as_ptr(), arguments.as_ptr());
                 let function = output(|out| sys::napi_get_named_property(env, this, key, out))?;
-                output(|out| sys::napi_make_callback(env, self.context, this, function, N, list, out))?;
+                output(|out| {
+                    sys::napi_make_callback(env, self.context, this, function, N, list, out)
+                })?;
             }
             Ok(())
         });

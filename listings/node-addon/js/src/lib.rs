@@ -108,7 +108,14 @@ impl Value<'_> {
             js.make(|out| sys::napi_create_function(js.env, text, length, call, body, out))
                 .and_then(|function| {
                     let (raw, none) = (function.raw, null_mut());
-                    check(sys::napi_add_finalizer(js.env, raw, body, finish, none, none.cast()))?;
+                    check(sys::napi_add_finalizer(
+                        js.env,
+                        raw,
+                        body,
+                        finish,
+                        none,
+                        none.cast(),
+                    ))?;
                     Ok(function)
                 })
                 .inspect_err(|_| free::<F>(js.env, body, null_mut()))
@@ -126,7 +133,9 @@ where
     unsafe {
         answer(env, |js| {
             let (room, this) = (arguments.as_mut_ptr(), null_mut());
-            check(sys::napi_get_cb_info(env, info, &mut count, room, this, &mut body))?;
+            check(sys::napi_get_cb_info(
+                env, info, &mut count, room, this, &mut body,
+            ))?;
             (*body.cast::<F>())(js, arguments.map(|raw| Value { js, raw }))
         })
     }
@@ -145,7 +154,9 @@ unsafe extern "C" fn free<T>(_: napi_env, data: *mut c_void, _: *mut c_void) {
 fn check(status: napi_status) -> Result<()> {
     match status {
         sys::Status::napi_ok => Ok(()),
-        _ => Err(Error::Other(format!("Node-API failed with status {status}"))),
+        _ => Err(Error::Other(format!(
+            "Node-API failed with status {status}"
+        ))),
     }
 }
 

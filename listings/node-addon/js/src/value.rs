@@ -49,7 +49,9 @@ impl<'a> Js<'a> {
     pub fn buffer(self, bytes: &[u8]) -> Result<Value<'a>> {
         let (env, start, length) = (self.env, bytes.as_ptr().cast(), bytes.len());
         // SAFETY: a scope is open, and Node copies the bytes.
-        unsafe { self.make(|out| sys::napi_create_buffer_copy(env, length, start, null_mut(), out)) }
+        unsafe {
+            self.make(|out| sys::napi_create_buffer_copy(env, length, start, null_mut(), out))
+        }
     }
 }
 
