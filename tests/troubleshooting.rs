@@ -51,8 +51,8 @@ fn every_entry_names_real_programs_or_says_that_it_was_not_run() {
     for (heading, body) in entries(&book) {
         let names = names(&body, &programs);
         assert!(
-            !names.is_empty() || body.contains(NOT_RUN),
-            "{heading}: names no program, and does not say {NOT_RUN:?}"
+            !names.is_empty() || body.contains("{{#output ") || body.contains(NOT_RUN),
+            "{heading}: names no program, shows no output, and does not say {NOT_RUN:?}"
         );
         for name in names {
             assert!(

@@ -4,6 +4,7 @@
 
 /** What a reader may call a subject, and what the book calls it. A term of the glossary needs no entry. */
 const SYNONYMS = {
+  "node add-on": ["addon", "native module", "n-api"],
   "processes and pipes": ["subprocess", "child process", "spawn", "exec", "popen"],
   "child process": ["subprocess"],
   "look up names": ["dns", "resolver", "hostname"],

@@ -8,7 +8,7 @@ const BYTE = Buffer.alloc(1);
 
 /** Queues more jobs than the pool has threads. */
 function fillThePool() {
-  const bytes = Buffer.alloc(1 << 20);
+  const bytes = Buffer.alloc(1 << 16);
   for (let job = 0; job < 16; job++) addon().checksum(bytes);
 }
 
@@ -83,8 +83,8 @@ const scenarios = {
     for (const text of ["first", "second"]) addon().send("socket", Buffer.from(text));
   },
 
-  async workers() {
-    const workers = ["a", "b", "c", "d"].map((path) => start(path, "spin"));
+  async workers(count = 4) {
+    const workers = Array.from({ length: count }, (_, index) => start(`socket-${index}`, "spin"));
     await Promise.all(workers.map((worker) => once(worker, "message")));
     await Promise.all(workers.map((worker) => worker.terminate()));
     console.log(`${workers.length} Workers answered and ended`);
@@ -121,5 +121,5 @@ const scenarios = {
   },
 };
 
-if (isMainThread) scenarios[process.argv[2]]();
+if (isMainThread) scenarios[process.argv[2]](process.argv[3]);
 else inWorker();

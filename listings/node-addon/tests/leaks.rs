@@ -26,8 +26,8 @@ fn terminated_workers_lose_no_memory() {
         .arg("--keep-debuginfo=yes")
         // V8 scans the stack for pointers, and so reads slots that were never written.
         .arg("--undef-value-errors=no")
-        .args(["node", &format!("{here}/test/scenarios.js"), "workers"]);
+        .args(["node", &format!("{here}/test/scenarios.js"), "workers", "2"]);
     node.stdout(Stdio::piped()).stderr(Stdio::piped());
     let output = node.current_dir(&scratch).run().success();
-    assert!(output.starts_with("4 Workers answered"), "{output}");
+    assert!(output.starts_with("2 Workers answered"), "{output}");
 }

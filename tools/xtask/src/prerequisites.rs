@@ -27,8 +27,8 @@ const fn need(name: &'static str, packages: [&'static str; 3]) -> Need {
 /// What building a listing takes.
 pub const BUILD: &[Need] = &[need("libclang", ["libclang-dev", "clang-devel", "clang"])];
 
-/// Playwright needs 20, and so does the order of phases that chapter 9 shows. Debian 12 has 18.
-const NODE: Need = need("node", ["nodejs"; 3]).since(20, 3);
+/// Playwright needs 20, chapter 9's order of phases 20.3, and the add-on 20.5. Debian 12 has 18.
+const NODE: Need = need("node", ["nodejs"; 3]).since(20, 5);
 
 /// What the listings' tests use besides.
 pub const LISTINGS: &[Need] = &[

@@ -96,7 +96,7 @@ fn with_an_old_node(micromamba: Option<&str>) -> String {
 fn an_old_node_is_refused_or_replaced() {
     let text = with_an_old_node(None);
     assert!(
-        text.contains("needs node 20.3 or newer, and `node --version` says `v18.19.0`"),
+        text.contains("needs node 20.5 or newer, and `node --version` says `v18.19.0`"),
         "{text}"
     );
 
