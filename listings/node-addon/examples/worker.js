@@ -5,7 +5,10 @@ if (isMainThread) {
   worker.on("message", () => worker.terminate());
   worker.on("exit", () => console.log("the Worker has ended"));
 } else {
-  if (process.argv[2] === "timer") require("../target/node/timer.node").after(60_000, () => {});
-  else require("..").listen("worker.sock");
+  if (process.argv[2] === "timer") {
+    require("../target/node/timer.node").after(60_000, () => {});
+  } else {
+    require("..").listen("worker.sock");
+  }
   parentPort.postMessage("ready");
 }
