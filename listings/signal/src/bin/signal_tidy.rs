@@ -4,8 +4,11 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(not(unix))]
+compile_error!("this program is for Unix only");
+
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use await_uv::{Signal, Stdout, block_on};
@@ -34,7 +37,7 @@ async fn work() -> io::Result<()> {
 
 fn main() -> ExitCode {
     if let Ok(Err(error)) | Err(error) = block_on(run()) {
-        eprintln!("signal_tidy: {error}");
+        let _ = writeln!(io::stderr(), "signal_tidy: {error}");
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS
