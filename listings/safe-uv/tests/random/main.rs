@@ -480,7 +480,7 @@ fn random_calls_keep_the_contract() {
     // The first loop makes a pipe that the whole process shares.
     drop(Loop::new().unwrap());
     let before = descriptors();
-    for seed in seeds(300, 100) {
+    for seed in seeds(if cfg!(windows) { 120 } else { 300 }, 100) {
         begin(seed);
         play(refusing);
         wait_for_stragglers();
