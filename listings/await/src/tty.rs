@@ -24,6 +24,11 @@ impl Tty {
         safe_uv::Tty::open(&runtime::current_or_error()?.event_loop, descriptor).map(Self::new)
     }
 
+    /// Opens standard input, as [`safe_uv::Tty::stdin`] does.
+    pub fn stdin() -> io::Result<Self> {
+        safe_uv::Tty::stdin(&runtime::current_or_error()?.event_loop).map(Self::new)
+    }
+
     /// Sets whether each key arrives as it is pressed. Dropping the terminal ends raw mode.
     pub fn set_raw_mode(&self, raw_mode: bool) -> io::Result<()> {
         self.writer.socket.set_raw_mode(raw_mode)

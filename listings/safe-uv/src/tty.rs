@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::io::{self, IsTerminal};
-use std::os::fd::{AsFd, AsRawFd, IntoRawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, IntoRawFd};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::{mem, panic, process};
 
@@ -84,6 +84,13 @@ impl Tty {
             }
             Ok(this)
         }
+    }
+
+    /// Opens standard input as [`open`](Self::open) does, without
+    /// the buffer that `io::stdin()` allocates and never frees.
+    pub fn stdin(event_loop: &Loop) -> io::Result<Self> {
+        // SAFETY: descriptor 0 stays open, as `io::stdin()` also assumes.
+        Self::open(event_loop, unsafe { BorrowedFd::borrow_raw(0) })
     }
 
     /// In raw mode each key arrives as it is pressed, unechoed, and Ctrl-C is only the byte 3.
