@@ -1,4 +1,4 @@
-//! `tty_number` on each kind of input, and `tty_poll_alarm` on its own descriptor.
+//! The filters on each kind of input, and `tty_poll_alarm` on its own descriptor.
 //!
 //! Linux only: these tests use `ptsname_r` and a `timerfd`.
 #![cfg(target_os = "linux")]
@@ -125,6 +125,26 @@ fn one_socket_for_input_and_output_loses_nothing_to_a_slow_reader() {
     running.wait().success();
     sending.join().unwrap();
     assert!(received == output);
+}
+
+#[test]
+fn the_safe_filter_reads_a_terminal_and_leaves_a_pipe_blocking() {
+    let count = || command(env!("CARGO_BIN_EXE_tty_safe_count"));
+    let pty = Pty::open();
+    let running = count().stdin(pty.terminal.try_clone().unwrap()).start();
+    pty.press(b"one\rtwo\r\x04");
+    assert_eq!(running.wait().success(), "2\n");
+
+    let (reader, mut writer) = io::pipe().unwrap();
+    let running = count().stdin(reader.try_clone().unwrap()).start();
+    // This is more than a pipe holds, so the filter has started to read.
+    writer.write_all(&awkward().0).unwrap();
+    assert!(is_blocking(&reader));
+    drop(writer);
+    assert_eq!(running.wait().success(), "2\n");
+
+    let message = count().stdin(File::open(".").unwrap()).run().failure(1);
+    assert!(message.contains("Is a directory"), "{message}");
 }
 
 #[test]

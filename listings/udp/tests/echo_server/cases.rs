@@ -3,7 +3,7 @@ use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use testkit::server::{Server, conventions};
 use testkit::{Run, command, time_limit};
 
-const SERVER: &str = env!("CARGO_BIN_EXE_udp_echo_server");
+use super::SERVER;
 
 testkit::inherited_tests!(SERVER);
 
@@ -96,7 +96,9 @@ fn an_address_in_use_is_reported() {
     let address = occupant.local_addr().unwrap().to_string();
     let message = command(SERVER).arg(&address).run().failure(1);
     assert!(
-        message.contains(&format!("{address}: address already in use")),
+        message
+            .to_lowercase()
+            .contains(&format!("{address}: address already in use")),
         "{message}"
     );
 }
