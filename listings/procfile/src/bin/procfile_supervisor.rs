@@ -89,7 +89,7 @@ async fn supervise(path: &Path) -> Result<(), Box<dyn Error>> {
     }
     let stopping = async {
         services.change_to(&[]).await;
-        end(|signal| descendants.signal(signal)).await;
+        end(|n| descendants.signal(n), || descendants.signal(0)).await;
         drop(services); // The printer ends when the last `Log` has been dropped.
     };
     let result = select_biased! {
@@ -109,19 +109,22 @@ async fn any(signals: &mut [Signal]) {
 }
 
 // ANCHOR: end
-/// Ends some processes. `signal` signals them, and says whether any are left.
-async fn end(signal: impl Fn(c_int) -> bool) {
+async fn end<T>(signal: impl Fn(c_int) -> T, any_left: impl Fn() -> bool) {
     signal(libc::SIGTERM);
-    repeat(|| signal(0)).await;
-    repeat(|| signal(libc::SIGKILL)).await;
+    if !repeat(&any_left).await {
+        signal(libc::SIGKILL);
+        repeat(&any_left).await;
+    }
 }
 
-/// Calls `any_left` until it says no, for at most `GRACE`.
-async fn repeat(any_left: impl Fn() -> bool) {
-    let started = Instant::now();
-    while any_left() && started.elapsed() < GRACE {
-        sleep(Duration::from_millis(25)).await;
-    }
+/// Calls `any_left` until it says no. Returns false if `GRACE` passes first.
+async fn repeat(any_left: impl Fn() -> bool) -> bool {
+    let waiting = async {
+        while any_left() {
+            sleep(Duration::from_millis(50)).await;
+        }
+    };
+    timeout(GRACE, waiting).await.is_ok()
 }
 // ANCHOR_END: end
 
@@ -301,13 +304,14 @@ async fn run(
 
     let status = child.wait().await;
     end_group(child).await;
+    *slot = None;
     let _ = timeout(SECOND, relays).await; // Some other process may hold a pipe open.
     status
 }
 // ANCHOR_END: run
 
 async fn end_group(child: &Child) {
-    end(|signal| child.signal_group(signal).is_ok() && child.group_exists()).await;
+    end(|n| child.signal_group(n), || child.group_exists()).await;
 }
 
 // ANCHOR: relay
