@@ -1,7 +1,7 @@
 # cmake -B build -DSTAGE=N && cmake --build build
 #
 # Stage 0 is all C. Stages 1 to 3 each move one more piece. Stage 4 is `cargo run`.
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.19)
 project(port C)
 
 set(STAGE 0 CACHE STRING "How many pieces are in Rust, from 0 to 3")

@@ -8,7 +8,7 @@ use crate::conda;
 use crate::shell::{command, root, run};
 
 pub struct Need {
-    /// A program to find on PATH, or `libclang`.
+    /// A program to find on PATH, or `libclang` or `uv.h`.
     name: &'static str,
     /// Its package in Debian and Ubuntu, in Fedora and in Arch.
     packages: [&'static str; 3],
@@ -42,6 +42,11 @@ pub const LISTINGS: &[Need] = &[
     need("curl", ["curl"; 3]),
     need("openssl", ["openssl"; 3]),
     need("wrk", ["wrk"; 3]),
+    need("cmake", ["cmake"; 3]).since(3, 19),
+    need("make", ["make"; 3]),
+    need("c++", ["g++", "gcc-c++", "gcc"]),
+    // The system's libuv, which a C program links before any of it is Rust.
+    need("uv.h", ["libuv1-dev", "libuv-devel", "libuv"]),
 ];
 
 /// What the tests of the rendered site use.
@@ -93,6 +98,10 @@ impl Need {
         match self.name {
             // The same search that bindgen makes.
             "libclang" => clang_sys::load_manually().is_ok(),
+            "uv.h" => command("cc")
+                .args(["-E", "-include", "uv.h", "-xc", "/dev/null"])
+                .output()
+                .is_ok_and(|output| output.status.success()),
             "chromium" => ["chromium", "chromium-browser", "google-chrome"]
                 .into_iter()
                 .any(is_on_path),

@@ -163,3 +163,32 @@ fn the_archive_holds_the_licences_and_the_source() {
         assert!(top.join(file).exists(), "{file}");
     }
 }
+
+/// With the book's profile and target folder, it reuses the libuv and cbindgen that are built.
+#[test]
+#[ignore = "calls cargo and CMake; run by `cargo xtask test`"]
+fn the_c_port_builds_with_cmake() {
+    let outside = tempfile::tempdir().unwrap();
+    let made = xtask(outside.path(), &["new", "port", "a b"]);
+    assert!(made.status.success(), "{made:?}");
+    let project = outside.path().join("a b");
+    let ours = include_str!("../../../listings/port/Cargo.toml");
+    let manifest = fs::read_to_string(project.join("Cargo.toml")).unwrap();
+    let profile = &ours[ours.find("[profile.dev]").unwrap()..];
+    fs::write(project.join("Cargo.toml"), manifest + profile).unwrap();
+
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    for arguments in [&["-B", "build", "-DSTAGE=3"][..], &["--build", "build"]] {
+        let output = Command::new("cmake")
+            .args(arguments)
+            .current_dir(&project)
+            .env("CARGO_TARGET_DIR", target)
+            .output()
+            .expect("cmake");
+        let report = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{report}");
+    }
+    let server = project.join("build/port_server");
+    let refusal = Command::new(server).arg("nowhere").output().unwrap();
+    assert!(refusal.stderr.starts_with(b"usage: "), "{refusal:?}");
+}

@@ -13,7 +13,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .with_pragma_once(true)
         .with_documentation(false)
         .with_no_includes()
-        .with_sys_include("uv.h");
+        .with_sys_include("uv.h")
+        .include_item("Stats");
     let builder = arguments.fold(builder, |builder, source| builder.with_src(source));
     builder.generate()?.write_to_file(header);
     // ANCHOR_END: generate
