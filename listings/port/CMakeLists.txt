@@ -10,7 +10,6 @@ if(NOT STAGE MATCHES "^[0-3]$")
   message(FATAL_ERROR "STAGE is 0, 1, 2 or 3, not '${STAGE}'. For stage 4, use `cargo run`.")
 endif()
 
-# ANCHOR: stages
 set(pieces report deadline echo)
 list(SUBLIST pieces 0 ${STAGE} moved)
 
@@ -30,7 +29,6 @@ else()
   target_include_directories(port_server PRIVATE ${UV_INCLUDE})
   target_link_libraries(port_server PRIVATE ${UV_LIBRARY})
 endif()
-# ANCHOR_END: stages
 
 # This comes last, so that a generated header hides the one that it replaces.
 target_include_directories(port_server PRIVATE include)

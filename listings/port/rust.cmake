@@ -33,7 +33,8 @@ list(JOIN moved , features)
 
 # ANCHOR: link
 add_custom_target(rust
-  COMMAND ${CARGO} build --lib --profile ${profile} --no-default-features --features ${features}
+  COMMAND ${CARGO} build --lib --profile ${profile}
+    --no-default-features --features ${features}
   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built} ${out}
   ${write_headers}
   BYPRODUCTS ${out}/libport.a ${headers}

@@ -2,13 +2,11 @@
 
 #include "deadline.h"
 
-// ANCHOR: state
 struct Deadline {
   uv_timer_t timer;
   void (*expired)(void *);
   void *context;
 };
-// ANCHOR_END: state
 
 static void on_timer(uv_timer_t *timer) {
   Deadline *deadline = timer->data;

@@ -64,7 +64,8 @@ static void on_read(uv_stream_t *client, ssize_t count, const uv_buf_t *lent) {
   if (count == 0) return;
   if (count > 0) ((Stats *)client->loop->data)->bytes += count;
   /* We read only while no write is queued, so closing at UV_EOF loses no reply. */
-  if (count < 0 || send_back(client, uv_buf_init(lent->base, count)) < 0) close_socket(client);
+  if (count < 0 || send_back(client, uv_buf_init(lent->base, count)) < 0)
+    close_socket(client);
 }
 // ANCHOR_END: send
 

@@ -70,6 +70,7 @@ int main(int argc, char **argv) {
     fputs("usage: port_server [ADDR], such as 127.0.0.1:7000 or [::1]:7000\n", stderr);
     return 2;
   }
-  if (status < 0) fprintf(stderr, "port_server: cannot listen on %s: %s\n", address, uv_strerror(status));
+  if (status < 0)
+    fprintf(stderr, "port_server: cannot listen on %s: %s\n", address, uv_strerror(status));
   return status < 0;
 }

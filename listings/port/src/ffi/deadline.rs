@@ -14,7 +14,7 @@ pub struct Deadline {
     context: *mut c_void,
 }
 
-/// Calls `expired(context)` after `ms`, unless the loop ends or the deadline is closed first.
+/// Calls `expired(context)` after `ms`. The timer does not keep the loop alive.
 ///
 /// # Safety
 /// The loop is open, on this thread. `expired` is not null, and does not throw.
