@@ -32,5 +32,6 @@ pub fn install(package: &str, version: &str, options: &[&str]) -> Result<()> {
         .args(["create", "--quiet", "--yes", "--override-channels"])
         .args(["--channel", "conda-forge", "--prefix"])
         .arg(prefix(package))
-        .arg(format!("{package}{version}")).args(options))
+        .arg(format!("{package}{version}"))
+        .args(options))
 }

@@ -40,10 +40,15 @@ pub fn windows(chapter: Option<&str>) -> Result<()> {
         .join("target/windows")
         .join(WINDOWS_TARGET)
         .join("debug");
-    let transcripts = run(cargo()
-        .args(["test", "--no-fail-fast", "--test", "transcripts"])
-        .args(selecting(&packages))
-        .env("LISTINGS_WINE", programs));
+    // `safe-uv`, which can be selected alone, has no programs.
+    let transcripts = if packages == ["safe-uv"] {
+        Ok(())
+    } else {
+        run(cargo()
+            .args(["test", "--no-fail-fast", "--test", "transcripts"])
+            .args(selecting(&packages))
+            .env("LISTINGS_WINE", programs))
+    };
     announce("tests, under Wine");
     run(cross
         .cargo("test", &packages)

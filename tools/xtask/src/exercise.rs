@@ -81,7 +81,9 @@ pub fn check(options: &Options) -> Result<()> {
     explain_signal(status);
     // Windows reports a crash as an exit status with its top two bits set.
     if status.code().is_some_and(|code| code < 0) {
-        eprintln!("Crash: the program ended with {status}. The usual causes are a panic in a callback, a\nsecond uv_close, and a handle, request or state that was freed too soon.\n");
+        eprintln!(
+            "Crash: the program ended with {status}. The usual causes are a panic in a callback, a\nsecond uv_close, and a handle, request or state that was freed too soon.\n"
+        );
     }
     bail!(
         "{name} does not pass yet. Edit {}, and run this again",

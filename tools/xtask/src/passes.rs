@@ -11,7 +11,10 @@ use crate::prerequisites::{BUILD, LISTINGS, SITE, ensure_installed};
 use crate::shell::{cargo, command, root, run, workspace};
 
 pub fn test(topic: Option<&str>) -> Result<()> {
-    ensure!(cfg!(target_os = "linux"), "these passes need Linux, for valgrind and strace: run `cargo test` instead");
+    ensure!(
+        cfg!(target_os = "linux"),
+        "these passes need Linux, for valgrind and strace: run `cargo test` instead"
+    );
     let (packages, projects) = listings(topic)?;
     ensure_installed(if topic.is_some() {
         &[BUILD, LISTINGS]
@@ -59,7 +62,10 @@ pub fn test(topic: Option<&str>) -> Result<()> {
 }
 
 pub fn refresh(topic: Option<&str>) -> Result<()> {
-    ensure!(cfg!(target_os = "linux"), "the book's output is recorded on Linux");
+    ensure!(
+        cfg!(target_os = "linux"),
+        "the book's output is recorded on Linux"
+    );
     let (packages, projects) = listings(topic)?;
     ensure_installed(&[BUILD, LISTINGS])?;
     for project in &projects {

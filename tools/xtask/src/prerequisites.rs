@@ -59,7 +59,10 @@ pub const SITE: &[Need] = &[
 /// What building for Windows and running the result take. bindgen asks clang for its headers.
 pub const WINDOWS: &[Need] = &[
     need("clang", ["clang"; 3]),
-    need("x86_64-w64-mingw32-gcc", ["gcc-mingw-w64-x86-64-win32", "mingw64-gcc", "mingw-w64-gcc"]),
+    need(
+        "x86_64-w64-mingw32-gcc",
+        ["gcc-mingw-w64-x86-64-win32", "mingw64-gcc", "mingw-w64-gcc"],
+    ),
     need("wine", ["wine wine64", "wine", "wine"]),
 ];
 
