@@ -89,7 +89,9 @@ fn wait_until(mut condition: impl FnMut() -> bool) {
 #[track_caller]
 fn until(running: &mut Running, text: &str) -> Vec<String> {
     let mut lines = vec![running.read_line()];
+    let deadline = Instant::now() + time_limit();
     while !lines[lines.len() - 1].contains(text) {
+        assert!(Instant::now() < deadline, "no line has {text:?}");
         lines.push(running.read_line());
     }
     lines
@@ -426,8 +428,12 @@ fn a_stalled_reader_holds_back_the_child_but_not_the_shutdown() {
         .stdout(writer)
         .start();
     let pid = project.pid("a");
-    thread::sleep(Duration::from_secs(1));
-    assert!(number(pid, "io", "wchar:") < 4 << 20);
+    wait_until(|| {
+        let before = number(pid, "io", "wchar:");
+        assert!(before < 1 << 20, "the child was not held back");
+        thread::sleep(Duration::from_secs(2));
+        number(pid, "io", "wchar:") == before
+    });
     running.signal(libc::SIGTERM);
     running.wait().failure(1);
     assert!(!exists(pid));
