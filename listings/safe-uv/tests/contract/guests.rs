@@ -11,7 +11,7 @@ use libuv_sys2::{
     uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT,
     uv_timer_init, uv_timer_t,
 };
-use safe_uv::{Loop, Signal, TcpListener, Timer, channel};
+use safe_uv::{Command, Loop, Signal, Stdin, Stdout, TcpListener, Timer, channel};
 
 use crate::support::{Log, NEVER, NOW, OnDrop, holding, throw, timer};
 
@@ -72,8 +72,14 @@ pub fn leave_the_hosts_loop_and_handles_alone() {
     };
     let guest = host.guest(&log);
     assert!(guest.run().is_err());
-    let refused = Signal::new(&guest).unwrap_err();
-    assert_eq!(refused.kind(), ErrorKind::Unsupported);
+    for refused in [
+        Signal::new(&guest).err(),
+        Stdin::new(&guest).err(),
+        Stdout::new(&guest).err(),
+        Command::new("absent").spawn(&guest, |_, _, _| ()).err(),
+    ] {
+        assert_eq!(refused.unwrap().kind(), ErrorKind::Unsupported);
+    }
 
     let _stopper = timer(&guest, NOW, |guest, _| guest.stop());
     let seen = log.clone();
