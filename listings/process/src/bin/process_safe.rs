@@ -8,6 +8,7 @@
 
 use std::env;
 use std::ffi::{OsString, c_int};
+use std::future::Future;
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::pin::pin;
