@@ -1,6 +1,7 @@
 //! Keeps a task whose futures are always ready from holding the thread.
 
 use std::cell::Cell;
+use std::mem;
 use std::task::{Context, Poll};
 
 use crate::yield_now;
@@ -25,12 +26,15 @@ pub(crate) async fn spend() {
     }
 }
 
-/// The same for a `poll` function, which pays only when it is ready.
+/// The same for a `poll` function, which pays only when it is ready. It too yields
+/// only once, since another future of the task may spend the whole budget in every poll.
 pub(crate) fn poll_with<T>(
     context: &mut Context,
+    yielded: &mut bool,
     poll: impl FnOnce(&mut Context) -> Poll<T>,
 ) -> Poll<T> {
-    if LEFT.get() == 0 {
+    if !mem::take(yielded) && LEFT.get() == 0 {
+        *yielded = true;
         context.waker().wake_by_ref();
         return Poll::Pending;
     }

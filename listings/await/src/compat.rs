@@ -53,6 +53,8 @@ pub struct Compat<T> {
     /// A chunk that has bytes left, and how many of them have been consumed.
     unread: Option<(Chunk, usize)>,
     closing: bool,
+    read_yielded: bool,
+    write_yielded: bool,
 }
 
 impl<T> Compat<T> {
@@ -61,6 +63,8 @@ impl<T> Compat<T> {
             inner,
             unread: None,
             closing: false,
+            read_yielded: false,
+            write_yielded: false,
         }
     }
 
@@ -74,7 +78,8 @@ impl<T: Source> AsyncBufRead for Compat<T> {
     fn poll_fill_buf(self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<&[u8]>> {
         let this = self.get_mut();
         if this.unread.is_none() {
-            let chunk = ready!(budget::poll_with(context, |c| this.inner.poll_chunk(c)))?;
+            let poll = |context: &mut Context| this.inner.poll_chunk(context);
+            let chunk = ready!(budget::poll_with(context, &mut this.read_yielded, poll))?;
             this.unread = chunk.map(|chunk| (chunk, 0));
         }
         Poll::Ready(Ok(match &this.unread {
@@ -117,8 +122,10 @@ impl<T: Sink> AsyncWrite for Compat<T> {
         })
     }
 
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        budget::poll_with(context, |context| self.inner.poll_finish(context))
+    fn poll_flush(self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        let this = self.get_mut();
+        let poll = |context: &mut Context| this.inner.poll_finish(context);
+        budget::poll_with(context, &mut this.write_yielded, poll)
     }
 
     fn poll_close(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use await_uv::{sleep, spawn, spawn_blocking, yield_now};
-use futures::StreamExt;
+use await_uv::{sleep, spawn, spawn_blocking, timeout, yield_now};
 use futures::channel::mpsc;
+use futures::{AsyncReadExt, AsyncWriteExt, StreamExt, future};
 
-use crate::{MOMENT, connection, run, shared};
+use crate::{FOREVER, MOMENT, connection, run, shared};
 
 /// Needs the timers, the poll and the pool's wake-up.
 async fn use_the_loop() {
@@ -54,6 +54,24 @@ pub fn a_writer_that_never_waits_still_yields() {
             count.set(count.get() + 1);
         }
         assert_eq!(other.await, 32);
+    });
+}
+
+/// The first future of the task spends the whole budget in every poll.
+pub fn a_future_that_is_always_ready_starves_no_adapter_beside_it() {
+    run(async {
+        let (near, far) = connection().await;
+        let busy = async {
+            loop {
+                timeout(FOREVER, async {}).await.unwrap();
+            }
+        };
+        let talk = async {
+            let (mut near, mut far) = (near.compat(), far.compat());
+            near.write_all(b"ping").await.unwrap();
+            far.read_exact(&mut [0; 4]).await.unwrap();
+        };
+        future::select(Box::pin(busy), Box::pin(talk)).await;
     });
 }
 

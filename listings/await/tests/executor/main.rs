@@ -133,6 +133,7 @@ testkit::scenarios![
     fairness::a_task_that_always_wakes_itself_starves_nothing,
     fairness::tasks_that_wake_each_other_starve_nothing,
     fairness::a_writer_that_never_waits_still_yields,
+    fairness::a_future_that_is_always_ready_starves_no_adapter_beside_it,
     #[cfg(target_os = "linux")]
     fairness::a_loop_with_no_ready_task_sleeps,
     random::futures_that_never_wait_starve_nothing,
