@@ -43,8 +43,15 @@ pub struct FileSender(Loan);
 impl TcpStream {
     /// Makes a sender for this stream. What it sends does not queue behind
     /// [`write`](Self::write), so let each of the two finish before you use the other.
+    ///
+    /// # Errors
+    /// `NotConnected` while the stream is still connecting.
     pub fn file_sender(&self) -> io::Result<FileSender> {
         let handle = self.raw()?.cast::<uv_handle_t>();
+        // A send would take the connect's error, and libuv would then report a success.
+        if self.early().connecting.get() {
+            return Err(io::ErrorKind::NotConnected.into());
+        }
         let mut descriptor = 0 as _;
         // SAFETY: the handle is open, and so is its loop.
         let loans = unsafe {

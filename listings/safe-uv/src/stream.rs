@@ -109,7 +109,7 @@ impl<K: Kind> Stream<K> {
     }
 
     #[inline]
-    fn early(&self) -> &Early<K> {
+    pub(crate) fn early(&self) -> &Early<K> {
         &self.0.state().early
     }
 

@@ -196,10 +196,19 @@ unsafe fn leave_raw_mode(raw: *mut uv_tty_t) -> io::Result<()> {
 /// The handle is open, and `on_close` is its close callback.
 #[cold]
 pub(crate) unsafe fn close(raw: *mut uv_tty_t, on_close: uv_close_cb) {
-    // SAFETY: the caller vouches for both.
+    // SAFETY: the caller vouches for both. The descriptor in `SAVED` is open
+    // while we hold the lock, and zeroes are valid settings.
     unsafe {
         let _ = leave_raw_mode(raw); // It fails if the terminal has gone.
+        // If this handle was ever raw, libuv may put back the settings
+        // that it found then, on a terminal that another handle has made raw since.
+        let (saved, mut settings) = (saved(), mem::zeroed());
+        let other = saved.as_ref().map(|saved| saved.descriptor);
+        let other = other.filter(|&other| libc::tcgetattr(other, &mut settings) == 0);
         uv_close(raw.cast(), on_close);
+        if let Some(other) = other {
+            libc::tcsetattr(other, libc::TCSANOW, &settings);
+        }
     }
 }
 

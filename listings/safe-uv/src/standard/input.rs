@@ -123,6 +123,8 @@ impl Stdin {
 
     /// Closes the handle now, as dropping it would. Descriptor 0 stays open.
     pub fn close(&self) {
+        // The close callback may be far off, and the thread would take input until then.
+        self.0.state().worker.stop();
         self.0.close();
     }
 
@@ -174,6 +176,12 @@ impl Stdin {
         if state.reading.get() {
             let _ = self.resume_reading(); // It fails if the callback has closed the handle.
         }
+    }
+}
+
+impl Drop for Stdin {
+    fn drop(&mut self) {
+        self.close();
     }
 }
 

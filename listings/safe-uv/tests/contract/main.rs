@@ -133,11 +133,15 @@ testkit::scenarios![
     #[cfg(unix)]
     terminals::take_turns_in_raw_mode,
     #[cfg(unix)]
+    terminals::stay_raw_when_an_earlier_handle_closes,
+    #[cfg(unix)]
     terminals::are_restored_at_exit,
     #[cfg(unix)]
     terminals::keep_their_flags_and_nothing_else_is_one,
     standard::may_be_files_or_nothing,
     standard::may_be_pipes,
+    #[cfg(unix)]
+    standard::take_no_input_that_comes_after_a_drop,
     #[cfg(unix)]
     standard::keep_their_flags_whatever_those_are,
     standard::that_have_stalled_hold_up_neither_the_loop_nor_the_exit,
@@ -156,6 +160,7 @@ testkit::scenarios![
     #[cfg(target_os = "linux")]
     children::have_descendants_that_are_found_outside_the_group,
     sending_files::a_full_socket_holds_no_thread_and_the_count_is_what_arrives,
+    sending_files::a_stream_that_is_connecting_has_no_sender,
     sending_files::a_sender_neither_keeps_its_socket_nor_reaches_the_next_one,
     threads::a_job_runs_on_the_pool_and_reports_on_the_loop,
     threads::dropping_the_loop_waits_for_a_running_job,

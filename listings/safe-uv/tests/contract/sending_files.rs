@@ -63,3 +63,17 @@ pub fn a_sender_neither_keeps_its_socket_nor_reaches_the_next_one() {
         }
     }
 }
+
+/// A send would take the socket's error, and libuv would then report a refused connect as made.
+pub fn a_stream_that_is_connecting_has_no_sender() {
+    let event_loop = Loop::new().unwrap();
+    let listener = net::TcpListener::bind(ANY_PORT).unwrap();
+    let address = listener.local_addr().unwrap();
+    let stream = TcpStream::connect(&event_loop, address, |_, stream, _| {
+        stream.file_sender().unwrap();
+    });
+    let stream = stream.unwrap();
+    let error = stream.file_sender().unwrap_err();
+    assert_eq!(error.kind(), std::io::ErrorKind::NotConnected);
+    event_loop.run().unwrap();
+}

@@ -157,3 +157,23 @@ pub fn survive_a_panic_and_outlive_their_loop() {
     assert!(input.resume_reading().is_err() && output.write(vec![1], |_, _, _| {}).is_err());
     wait_for_stragglers();
 }
+
+/// The loop does not run, so the close callback has not come.
+#[cfg(unix)]
+pub fn take_no_input_that_comes_after_a_drop() {
+    let mut command = child(|| {
+        let event_loop = Loop::new().unwrap();
+        let input = Stdin::new(&event_loop).unwrap();
+        input.start_reading(|_, _, _| unreachable!()).unwrap();
+        drop(input);
+        println!();
+        // This only gives a thread that is still reading the time to win.
+        thread::sleep(std::time::Duration::from_millis(200));
+        assert_eq!(io::read_to_string(io::stdin()).unwrap(), "next");
+    });
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    child.stdin.take().unwrap().write_all(b"next").unwrap();
+    assert!(child.wait().unwrap().success());
+}

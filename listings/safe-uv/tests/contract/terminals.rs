@@ -84,3 +84,16 @@ pub fn keep_their_flags_and_nothing_else_is_one() {
     let error = Tty::open(&event_loop, io::pipe().unwrap().0).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::InvalidInput);
 }
+
+/// When the first handle that was ever raw closes, libuv puts back the settings that it found.
+pub fn stay_raw_when_an_earlier_handle_closes() {
+    let (event_loop, (_master, slave)) = (Loop::new().unwrap(), terminal());
+    let [first, second] = [(); 2].map(|()| Tty::open(&event_loop, &slave).unwrap());
+    first.set_raw_mode(true).unwrap();
+    first.set_raw_mode(false).unwrap();
+    second.set_raw_mode(true).unwrap();
+    drop(first);
+    assert!(is_raw(&slave));
+    drop(second);
+    assert!(!is_raw(&slave));
+}
