@@ -20,6 +20,7 @@ use crate::{Loop, Signal};
 ///
 /// It needs Linux's `/proc`. Elsewhere it finds no process, and you have only
 /// [`Child::signal_group`](crate::Child::signal_group). Dropping it signals nobody.
+/// Keep it and its loop until no descendant is left: an adopted one that ends later stays a zombie.
 ///
 /// ```
 /// use safe_uv::{Command, Descendants, Loop};

@@ -40,6 +40,9 @@ type OnChange = dyn FnMut(&Loop, &FsEvent, io::Result<Change>);
 /// a file, watch its directory and compare the name. One save may bring several changes, and
 /// Linux drops changes without notice when thousands are waiting.
 ///
+/// On Linux libuv reads changes until there are none. So a callback that changes what it watches,
+/// every time, holds the loop for good, even after [`Loop::stop`]. Do such work from a timer.
+///
 /// ```
 /// use safe_uv::{FsEvent, Loop};
 ///

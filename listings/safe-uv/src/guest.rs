@@ -60,6 +60,7 @@ impl Loop {
     ///
     /// # Safety
     /// - `host` is an initialised loop of the same copy of libuv that this crate calls.
+    ///   It is not the [raw loop](Self::as_raw) of a `Loop` from [`new`](Self::new).
     /// - Until `on_gone`, it stays where it is, and only this thread uses it.
     /// - The host leaves the guest's handles alone, even in a `uv_walk`, and
     ///   does not run the loop from inside one of the guest's callbacks.

@@ -28,7 +28,8 @@ impl Loop {
     /// Any raw callback may use this crate's types. A panic in one aborts the process.
     ///
     /// # This crate's handles
-    /// Each has an `as_raw`, whose pointer is valid while the handle is open. You may call libuv's
+    /// Each has an `as_raw`, except a channel's receiver and the standard streams.
+    /// The pointer is valid while the handle is open. You may call libuv's
     /// getters, set options such as keep-alive, and start a request with a callback of your own.
     /// You may not close, start or stop the handle, write to its fields, `data` included,
     /// or close its descriptor or give that to another handle.
