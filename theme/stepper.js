@@ -1,20 +1,30 @@
-// Replays a recorded trace, one phase at a time. It simulates nothing.
+// Replays a recorded trace, one phase or callback at a time. It simulates nothing.
 "use strict";
+/* global stepperSource */
 
 /**
- * @typedef {{name: string, state: string}} Change
+ * @typedef {{name: string, state: string, made?: string}} Change
+ * @typedef {{name: string, place?: string}} Named
+ * @typedef {object} Callback
+ * @property {Named} function
+ * @property {string} subject Its handle or request.
+ * @property {string} [made] Where that was made.
+ * @property {string} why
+ * @property {number} [microseconds]
+ * @property {{function: Named, microseconds?: number[]}} [job]
  * @typedef {object} Step
  * @property {string} phase One of the ring's phases, or "main", "quiet" or "end".
  * @property {number} iteration Zero outside an iteration.
  * @property {string} [note]
  * @property {number} [timeout]
- * @property {string[]} [output]
+ * @property {Callback} [callback]
+ * @property {{text: string, place?: string}[]} [output]
  * @property {Change[]} [changes]
  */
 
 (() => {
   const PLAY_MILLISECONDS = { quiet: 450, eventful: 1300 };
-  const TITLES = { main: "Outside uv_run", quiet: "Nothing printed or changed", end: "The end" };
+  const TITLES = { main: "Outside uv_run", quiet: "Quiet iterations", end: "The end" };
 
   /**
    * @param {string} tag
@@ -31,9 +41,27 @@
 
   /**
    * @param {Step} step
-   * @returns {boolean} Whether a callback printed something or changed a handle.
+   * @returns {boolean} Whether there is anything to read.
    */
-  const isEventful = (step) => Boolean(step.output || step.changes);
+  const isEventful = (step) => Boolean(step.callback || step.output || step.changes);
+
+  /** @type {(microseconds: number) => string} */
+  const time = (microseconds) => `${(microseconds / 1000).toFixed(microseconds < 10_000 ? 2 : 0)} ms`;
+
+  /**
+   * @param {Callback} callback
+   * @returns {(Node | string)[]} Which function runs, and why now.
+   */
+  function explain({ function: called, subject, made, why, microseconds, job }) {
+    const named = ({ name, place }) => [element("b", {}, name), place ? ` (${place})` : ""];
+    const parts = [...named(called), ` runs, because ${subject}${made ? `, made at ${made},` : ""} ${why}.`];
+    if (microseconds !== undefined) parts.push(` It takes ${time(microseconds)}.`);
+    if (job) {
+      const [queued, ran] = job.microseconds?.map(time) ?? [];
+      parts.push(" The pool ran ", ...named(job.function), ran ? ` for ${ran}, after ${queued} in the queue.` : ".");
+    }
+    return [...parts, "\n"];
+  }
 
   /**
    * @param {Step} step
@@ -50,7 +78,7 @@
    */
   function timeoutLine(past) {
     const step = past.at(-1);
-    const poll = step.iteration ? past.findLast((other) => other.phase === "poll") : step;
+    const poll = step.iteration ? past.findLast((other) => other.timeout !== undefined) : step;
     if (poll?.iteration !== step.iteration || poll.timeout === undefined) return "";
     if (poll.timeout === -1) return "Poll timeout: none, so it waits until woken";
     return `Poll timeout: ${poll.timeout} ms${poll.timeout === 0 ? ", so it does not wait" : ""}`;
@@ -63,11 +91,12 @@
   function statusOf(past) {
     const step = past.at(-1);
     const spoken = [
-      ...(step.output ?? []).map((line) => `Printed: ${line}.`),
+      ...(step.output ?? []).map((line) => `Printed: ${line.text}${line.place ? `, from ${line.place}` : ""}.`),
       ...(step.changes ?? []).map((change) => `${change.name}: ${change.state}.`),
     ];
     return [
       element("strong", {}, title(step)),
+      ...(step.callback ? explain(step.callback) : []),
       [step.note, timeoutLine(past)].filter(Boolean).join("\n"),
       element("span", { class: "visually-hidden" }, spoken.join(" ")),
     ];
@@ -99,8 +128,9 @@
   function showOutput(pane, past) {
     const earlier = past.slice(0, -1).flatMap((step) => step.output ?? []);
     pane.replaceChildren();
-    for (const [lines, kind] of [[earlier, "earlier"], [past.at(-1).output ?? [], "fresh"]]) {
-      if (lines.length) pane.append(element("div", { class: kind }, `${lines.join("\n")}\n`));
+    if (earlier.length) pane.append(element("div", {}, earlier.map(({ text }) => `${text}\n`).join("")));
+    for (const { text, place } of past.at(-1).output ?? []) {
+      pane.append(element("div", { class: "fresh", "data-place": place ?? "" }, `${text}\n`));
     }
     pane.scrollTop = pane.scrollHeight;
   }
@@ -117,7 +147,7 @@
 
   /** @param {HTMLElement} figure */
   function setUp(figure) {
-    /** @type {{command: string[], steps: Step[], ending: string}} */
+    /** @type {{command: string[], steps: Step[], ending: string, sources?: Record<string, string>}} */
     const trace = JSON.parse(figure.dataset.trace);
     const steps = [...trace.steps, { phase: "end", iteration: 0, note: trace.ending }];
     const last = steps.length - 1;
@@ -136,7 +166,7 @@
       ArrowRight: () => seek(position + 1),
       Home: () => seek(0),
       End: () => seek(last),
-      n: () => seek(steps.findIndex((step, index) => index === last || (index > position && isEventful(step)))),
+      n: () => seek(steps.findIndex((step, index) => index === last || (index > position && step.callback))),
       p: () => (playing ? seek(position) : play(position === last ? 0 : position + 1)),
     };
     const back = button("Back", "ArrowLeft", keys.ArrowLeft);
@@ -147,7 +177,9 @@
     const ring = figure.querySelector("svg");
     const status = element("p", { class: "stepper-status", role: "status" });
     const handles = element("ul", { class: "stepper-handles", "aria-label": "Handles", tabindex: 0 });
+    const view = element("div", { class: "stepper-view" });
     const output = element("div", { class: "stepper-output", role: "region", "aria-label": "Output so far", tabindex: 0 });
+    const source = trace.sources && stepperSource(trace.sources);
 
     /** @param {number} index Where to go. Playing stops. */
     function seek(index) {
@@ -161,6 +193,12 @@
       handles.replaceChildren();
       for (const row of handleRows(names, past)) handles.append(row);
       showOutput(output, past);
+      const { callback, output: lines = [], changes = [] } = steps[position];
+      source?.mark({
+        running: callback?.function.place,
+        printed: lines.flatMap((line) => line.place ?? []),
+        made: changes.flatMap((change) => change.made ?? []),
+      });
       slider.value = position;
       slider.setAttribute("aria-valuetext", title(steps[position]));
       back.setAttribute("aria-disabled", position === 0);
@@ -181,6 +219,8 @@
       if (!Object.hasOwn(keys, event.key) || event.altKey || event.ctrlKey || event.metaKey) return;
       // mdBook turns the page on the arrow keys.
       event.stopPropagation();
+      // In the source, they scroll.
+      if (event.target.matches(".stepper-code") && event.key.length > 1) return;
       event.preventDefault();
       keys[event.key]();
     });
@@ -190,11 +230,13 @@
     forward.classList.add("primary");
     figure.classList.add("live");
     figure.tabIndex = -1;
-    figure.querySelector("figcaption").after(
+    ring.before(
       element("div", { class: "stepper-controls", role: "group", "aria-label": "Stepper" }, back, forward, next, toggle, slider),
-      element("div", { class: "stepper-view" }, ring, element("div", { class: "stepper-state" }, status, handles)),
+      status,
+      view,
       output,
     );
+    view.append(source?.view ?? "", element("div", { class: "stepper-state" }, ring, handles));
     seek(0);
   }
 

@@ -44,6 +44,7 @@ const SYMPTOMS = [
   ["definitely lost", "memory.html#definitely-lost-a-memory-leak-on-every-uv_fs_-call"],
   ["memory leak", "memory.html#definitely-lost-a-memory-leak-on-every-uv_fs_-call"],
   ["still reachable", "memory.html#still-reachable-a-leak-from-uv_loop_init-or-uv_default_loop"],
+  ["every callback is late", "callbacks.html#every-callback-is-late-one-of-them-blocks-the-loop"],
   ["never exits", "running.html#the-program-never-exits-uv_run-does-not-return"],
   ["uv_run never returns", "running.html#the-program-never-exits-uv_run-does-not-return"],
   ["uv_run returns immediately", "running.html#the-program-exits-too-early-uv_run-returns-immediately"],

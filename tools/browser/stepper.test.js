@@ -25,19 +25,21 @@ async function phasesStepper(options) {
 
 test("each step lights its phase and adds its output, and Back takes it away", async () => {
   const { stepper, press, lit, output, problems } = await phasesStepper();
+  const pressUntil = async (name, isThere) => {
+    for (let i = 0; i < 10 && !(await isThere()); i++) await press(name);
+  };
   assert.deepEqual([await lit(), await output()], [[], []]);
   await press("Step");
   const phases = ["pending", "idle", "prepare", "poll", "check", "closing", "timers"];
   for (const phase of phases) {
-    await press("Step");
+    await pressUntil("Step", async () => (await output()).at(-1) === phase);
     assert.deepEqual([await lit(), (await output()).at(-1)], [[phase], phase]);
   }
   assert.match(await stepper.getByRole("status").textContent(), /Iteration 1: timers.*Poll timeout: 0 ms/s);
 
   const idle = stepper.getByRole("listitem").filter({ hasText: "idle 1" });
   assert.match(await idle.textContent(), /closed$/);
-  await press("Back");
-  await press("Back");
+  await pressUntil("Back", async () => (await lit())[0] === "check");
   assert.match(await idle.textContent(), /inactive, referenced, closing$/);
   assert.deepEqual((await output()).slice(1), phases.slice(0, 5));
   assert.deepEqual(problems, []);
@@ -46,14 +48,47 @@ test("each step lights its phase and adds its output, and Back takes it away", a
 test("keys step, jump to the next callback and do not turn the page", async () => {
   const { page, stepper, lit } = await phasesStepper();
   await stepper.getByRole("button", { name: "Step", exact: true }).focus();
-  for (let i = 0; i < 8; i++) await page.keyboard.press("ArrowRight");
+  for (let i = 0; i < 4; i++) await page.keyboard.press("ArrowRight");
+  assert.deepEqual(await lit(), ["prepare"]);
   await page.keyboard.press("n");
-  assert.match(await stepper.getByRole("status").textContent(), /^Iteration 2: closing/);
+  assert.match(await stepper.getByRole("status").textContent(), /^Iteration 1: poll.* runs, because/);
   await page.keyboard.press("ArrowLeft");
-  assert.deepEqual(await lit(), ["check"]);
+  assert.doesNotMatch(await stepper.getByRole("status").textContent(), /runs, because/);
   await page.keyboard.press("End");
   assert.match(await stepper.getByRole("status").textContent(), /exited with status 0/);
   assert.match(page.url(), /running\.html$/);
+});
+
+test("each callback is named, explained and marked in the source, even a silent one", async () => {
+  const { page, problems } = await site.visit("trace/index.html");
+  const stepper = page.locator(".stepper");
+  const status = stepper.getByRole("status");
+  const marked = async (kind) => (await stepper.locator(`.stepper-code .${kind}`).allTextContents()).map((line) => line.trim());
+  assert.deepEqual(await marked("made"), ["let saver = Timer::new(&event_loop)?;", "let heartbeat = Timer::new(&event_loop)?;"]);
+
+  await stepper.getByRole("button", { name: "Next callback" }).click();
+  assert.match(await status.textContent(), /closure in main \(trace_wrong_slow\.rs:\d+\) runs, because timer 1, made at .* is due/);
+  assert.deepEqual(await marked("running"), ["saver.start(Duration::ZERO, |_, _| {", "save();", "})?;"]);
+  assert.deepEqual(await marked("printed"), []);
+
+  await page.keyboard.press("n");
+  assert.deepEqual(await marked("printed"), ['println!("heartbeat");']);
+  await stepper.getByRole("link", { name: "Cause and fix" }).click();
+  assert.match(await page.locator(":target").textContent(), /blocks the loop/);
+  assert.deepEqual(problems, []);
+});
+
+test("the source is beside the ring, or above it on a phone, and scrolls to what runs", async () => {
+  for (const width of [1280, 375]) {
+    const { page, stepper, press } = await phasesStepper({ viewport: { width, height: 800 } });
+    for (let i = 0; i < 5; i++) await press("Next callback");
+    const [code, ring, line] = await Promise.all(
+      [".stepper-code", "svg", ".printed"].map((part) => stepper.locator(part).boundingBox()),
+    );
+    assert.ok(width === 375 ? code.y + code.height <= ring.y : code.x + code.width <= ring.x);
+    assert.ok(code.y <= line.y && line.y + line.height <= code.y + code.height);
+    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+  }
 });
 
 test("Play goes on by itself, and Pause stops it", async () => {
@@ -72,6 +107,7 @@ test("Play goes on by itself, and Pause stops it", async () => {
 test("it is a table without JavaScript and in print", async () => {
   const plain = await phasesStepper({ javaScriptEnabled: false });
   assert.ok(await plain.stepper.getByRole("row", { name: /1 poll timeout 0 ms/ }).isVisible());
+  assert.ok(await plain.stepper.getByRole("row", { name: /1 idle \w+ \(loop_phases\.rs:\d+\) for idle 1/ }).isVisible());
 
   const { page, stepper } = await phasesStepper();
   const shown = async () => [await stepper.locator("table").isVisible(), await stepper.getByRole("slider").isVisible()];
@@ -95,21 +131,33 @@ test("it follows the theme and respects reduced motion", async () => {
 });
 
 test("the script is under 20 KB", () => {
-  assert.ok(statSync(join(ROOT, "theme/stepper.js")).size < 20_000);
+  const size = (file) => statSync(join(ROOT, "theme", file)).size;
+  assert.ok(size("stepper.js") + size("stepper-source.js") < 20_000);
 });
 
 test("a stand-alone page shows a program's markup as text", async (t) => {
   const folder = mkdtempSync(join(tmpdir(), "trace-"));
   t.after(() => rmSync(folder, { recursive: true }));
   const markup = `"></script></table><img src=x onerror=alert(1)> &amp;`;
-  const [source, html] = [join(folder, "echo.rs"), join(folder, "trace.html")];
-  writeFileSync(source, 'fn main() { println!("{}", std::env::args().nth(1).unwrap()); }');
+  const [source, html] = [join(folder, "<img src=x>.rs"), join(folder, "trace.html")];
+  const printing = `println!("{}", std::env::args().nth(1).unwrap()); // ${markup}`;
+  writeFileSync(
+    source,
+    `use libuv_sys2::*;
+    fn main() { unsafe {
+      ${printing}
+      uv_timer_init(uv_default_loop(), Box::into_raw(Box::new(std::mem::zeroed())));
+      uv_loop_close(uv_default_loop());
+    } }`,
+  );
   execFileSync("cargo", ["xtask", "trace", source, "--html", html, "--", markup], { cwd: ROOT });
 
   for (const javaScriptEnabled of [true, false]) {
     const { page, problems } = await site.visit(pathToFileURL(html).href, { javaScriptEnabled });
     const shown = page.locator(javaScriptEnabled ? ".stepper-output" : "td samp");
     assert.equal((await shown.innerText()).trim(), markup);
+    assert.match(await page.getByRole("list", { name: "Findings" }).innerText(), /timer 1 \(made at <img src=x>\.rs:4\)/);
+    if (javaScriptEnabled) assert.equal((await page.locator(".printed").innerText()).trim(), printing);
     assert.equal(await page.locator("img").count(), 0);
     assert.deepEqual(problems, []);
   }

@@ -123,7 +123,7 @@ test("the commands that the pages give work in the unpacked source", async () =>
   assert.match(cargo(top, "test --test transcripts --package listing-timer timer_ticks"), /ok\. [1-9]\d* passed/);
   cargo(top, "xtask new await_hello ../mine");
   assert.equal(cargo(join(folder, "mine"), "run"), recorded("await", "await_hello"));
-  assert.match(cargo(top, "xtask trace timer_ticks"), /timers.*tick 1/);
+  assert.match(cargo(top, "xtask trace timer_ticks"), /^timers +on_\w+ \(timer_ticks\.rs:\d+\).*\n.*tick 1/m);
   // A starter fails its first check.
   assert.match(cargo(top, "xtask exercise count", 1), /expected/i);
 });

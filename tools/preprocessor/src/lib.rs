@@ -100,7 +100,7 @@ impl Book {
     }
 
     /// `trace` as a stand-alone page with the stepper.
-    pub fn trace_page(&self, trace: &tracer::Trace) -> Result<String> {
+    pub fn trace_page(&self, trace: &trace::Trace) -> Result<String> {
         stepper::standalone_page(&self.root, trace)
     }
 
@@ -168,7 +168,11 @@ impl Book {
             ("chart", [file, caption, columns @ ..]) => {
                 chart::render(&read(&self.folder_of(page).join(file))?, caption, columns)
             }
-            ("stepper", [name]) => stepper::render(&stepper::load(&self.root, name)?),
+            ("stepper", [name]) => {
+                let book = "../".repeat(page.components().count().saturating_sub(2));
+                stepper::render(&stepper::load(&self.root, name)?, &book)
+            }
+            ("findings", [name]) => Ok(stepper::render_findings(&stepper::load(&self.root, name)?)),
             ("trace", [name]) => Ok(stepper::render_text(&stepper::load(&self.root, name)?)),
             ("ring", [caption, lit @ ..]) => ring::render(caption, lit),
             _ => bail!(

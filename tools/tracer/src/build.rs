@@ -1,153 +1,162 @@
 //! Compiling a program, as it stands, with the hooks linked in.
 
-use std::collections::BTreeMap;
-use std::env;
-use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use cargo_metadata::{Artifact, Message};
+use cargo_metadata::Message;
 use tempfile::TempDir;
 
-const WRAPPED: [&str; 7] = [
-    "uv_run",
-    "uv_loop_close",
-    "uv__run_idle",
-    "uv__run_prepare",
-    "uv__io_poll",
-    "uv__run_check",
-    "uv__run_timers",
-];
+use crate::api;
+use crate::project::{BOOK, Project, Workspace, build_folder, digest, programs};
+use crate::symbols::OwnCode;
 
-/// A one-file program.
-pub struct Source<'a> {
-    pub path: &'a Path,
-    /// The listing whose dependencies it is built against.
-    pub like: &'a str,
-}
-
-/// An executable that reports its phases.
+/// An executable that reports to the tracer.
 pub struct Traceable {
     pub(crate) name: String,
     pub(crate) executable: PathBuf,
-    _folder: TempDir,
+    pub(crate) own_code: OwnCode,
+    /// A copy of the executable, and the links through which it was built.
+    _files: Option<(TempDir, Workspace)>,
 }
 
 impl Traceable {
-    /// The compiler's errors are part of the error.
-    pub fn build(source: &Source) -> Result<Self> {
-        ensure!(
-            cfg!(target_os = "linux"),
-            "the tracer runs only on Linux: it needs the linker's --wrap and /proc"
-        );
-        let libraries = libraries(source.like)?;
-        let libuv = libraries
-            .get("libuv_sys2")
-            .with_context(|| format!("{} does not use libuv", source.like))?;
-        let bundled = libuv.manifest_path.with_file_name("libuv");
-
-        let folder = tempfile::tempdir()?;
-        let (hooks, object) = (folder.path().join("hooks.c"), folder.path().join("hooks.o"));
-        fs::write(&hooks, include_str!("hooks.c"))?;
-        compile(
-            Command::new("cc")
-                .args([
-                    "-c",
-                    "-O1",
-                    "-fPIC",
-                    "-I",
-                    bundled.join("include").as_str(),
-                    "-I",
-                    bundled.join("src").as_str(),
-                ])
-                .args([&hooks, Path::new("-o"), &object]),
-        )?;
-
-        let name = source
-            .path
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        let executable = folder.path().join("bin").join(&name);
-        fs::create_dir(folder.path().join("bin"))?;
-        let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
-        rustc.args(["--edition=2024", "--crate-name=traced", "--cap-lints=allow"]);
-        rustc.args([source.path, Path::new("-o"), &executable]);
-        for (name, library) in &libraries {
-            let file = &library.filenames[0];
-            let folder = library
-                .filenames
-                .last()
-                .and_then(|file| file.parent())
-                .context("a library's folder")?;
-            rustc.args([
-                "--extern",
-                &format!("{name}={file}"),
-                "-L",
-                &format!("dependency={folder}"),
-            ]);
+    /// The compiler's errors go to standard error.
+    pub fn build(project: Project, release: bool) -> Result<Self> {
+        let Project {
+            workspace,
+            package,
+            target,
+            name,
+        } = project;
+        let kind = if target.is_bin() {
+            "--bin"
+        } else {
+            "--example"
+        };
+        let mut arguments = vec![kind, &target.name];
+        // Naming no package keeps the features, and so the built dependencies, the same for each program.
+        let metadata = &workspace.metadata;
+        let namesakes = programs(metadata).filter(|(_, other)| other.name == target.name);
+        if namesakes.count() > 1 {
+            arguments.extend(["--package", &package.name]);
+        } else {
+            arguments.push("--workspace");
         }
-        // Before the libraries, since GNU ld searches an archive only for symbols it already lacks.
-        rustc
-            .args(["-l", "static:+whole-archive,+verbatim=hooks.a", "-L"])
-            .arg(folder.path());
-        compile(
-            Command::new("ar")
-                .arg("rc")
-                .args([object.with_extension("a"), object]),
+        arguments.extend(release.then_some("--release"));
+
+        let _lock = lock()?;
+        let built =
+            build(&workspace, &arguments).with_context(|| format!("cannot build {name}"))?;
+        // Another project may have a program of this name.
+        let folder = tempfile::tempdir_in(build_folder()?)?;
+        let executable = folder.path().join(&name);
+        fs::hard_link(
+            built.first().context("cargo built no program")?,
+            &executable,
         )?;
-        rustc.args(WRAPPED.map(|symbol| format!("-Clink-arg=-Wl,--wrap={symbol}")));
-        // rustc leaves libuv out of a program that never names it, and the hooks need it.
-        rustc.args([
-            &format!("-Clink-arg={}", libuv.filenames[0]),
-            "-Clink-arg=-lc",
-        ]);
-        compile(&mut rustc)
-            .with_context(|| format!("{} does not compile", source.path.display()))?;
         Ok(Self {
+            own_code: OwnCode::of(metadata, target.src_path.as_ref()),
             name,
             executable,
-            _folder: folder,
+            _files: Some((folder, workspace)),
         })
     }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
 }
 
-/// Has cargo build the listing `program`, and returns its libraries by name.
-fn libraries(program: &str) -> Result<BTreeMap<String, Artifact>> {
-    let output = Command::new(env::var_os("CARGO").unwrap_or_else(|| OsString::from("cargo")))
-        .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
-        .args([
-            "build",
-            "--quiet",
-            "--message-format=json-render-diagnostics",
-            "--bin",
-            program,
-        ])
+/// Builds the listings called `names` in one run of cargo, for the book's tests.
+pub fn build_listings(names: &[&str]) -> Result<Vec<Traceable>> {
+    let workspace = Workspace::open(&Path::new(BOOK).canonicalize()?.join("Cargo.toml"))?;
+    let mut arguments = vec!["--workspace"];
+    arguments.extend(names.iter().flat_map(|name| ["--bin", name]));
+    let _lock = lock()?;
+    let built = build(&workspace, &arguments)?;
+    let traceable = |name: &&str| {
+        let (_, target) = programs(&workspace.metadata).find(|(_, it)| it.name == *name)?;
+        Some(Traceable {
+            name: name.to_string(),
+            executable: built.iter().find(|path| path.ends_with(name))?.clone(),
+            own_code: OwnCode::of(&workspace.metadata, target.src_path.as_ref()),
+            _files: None,
+        })
+    };
+    let all: Option<Vec<_>> = names.iter().map(traceable).collect();
+    all.context("a listing was not built")
+}
+
+/// Keeps other tracers out of the build folder, until it is dropped.
+fn lock() -> Result<File> {
+    let file = File::create(build_folder()?.join("lock"))?;
+    // SAFETY: the descriptor is open.
+    let status = unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX) };
+    ensure!(status == 0, std::io::Error::last_os_error());
+    Ok(file)
+}
+
+/// Returns the executables.
+fn build(workspace: &Workspace, arguments: &[&str]) -> Result<Vec<PathBuf>> {
+    let libuv = workspace.libuv().context("it does not use libuv-sys2")?;
+    let output = workspace
+        .cargo_build()
+        .args(arguments)
+        .args(["--message-format=json-render-diagnostics", "--target-dir"])
+        .arg(build_folder()?)
+        .env("RUSTC_WORKSPACE_WRAPPER", wrapper(&libuv)?)
+        .env("CARGO_INCREMENTAL", "0")
+        // Lines for path dependencies outside the workspace, which the wrapper never sees.
+        .env("CARGO_PROFILE_RELEASE_DEBUG", "line-tables-only")
+        // The linker cannot wrap the calls inside a system's shared libuv.
+        .env("LIBUV_NO_PKG_CONFIG", "1")
         .stderr(Stdio::inherit())
-        .output()?;
-    ensure!(output.status.success(), "cargo cannot build {program}");
-    let mut libraries = BTreeMap::new();
+        .output()
+        .context("cannot run cargo")?;
+    ensure!(output.status.success(), "cargo failed");
+    let mut executables = Vec::new();
     for message in Message::parse_stream(output.stdout.as_slice()) {
-        if let Message::CompilerArtifact(artifact) = message?
-            && artifact.target.is_lib()
-        {
-            libraries.insert(artifact.target.name.clone(), artifact);
+        if let Message::CompilerArtifact(artifact) = message? {
+            executables.extend(artifact.executable.map(PathBuf::from));
         }
     }
-    Ok(libraries)
+    Ok(executables)
 }
 
-fn compile(command: &mut Command) -> Result<()> {
-    let output = command
-        .output()
-        .with_context(|| format!("cannot run {:?}", command.get_program()))?;
-    ensure!(
-        output.status.success(),
-        "\n{}",
-        String::from_utf8_lossy(&output.stderr).trim_end()
-    );
-    Ok(())
+/// Compiles the hooks, and returns the script that links them. Its path changes
+/// when they do, which is what makes cargo link again.
+fn wrapper(libuv: &Path) -> Result<PathBuf> {
+    let files = [
+        ("apis.h", &*api::header()),
+        ("wrap", &*api::wrap_argument()),
+        ("ring.h", include_str!("ring.h")),
+        ("hooks.c", include_str!("hooks.c")),
+        // For a build script or a macro that uses one of the workspace's libraries.
+        ("stub.c", "void __sanitizer_cov_trace_pc(void) {}\n"),
+        ("script", include_str!("rustc-wrapper.run")),
+    ];
+    let folder = build_folder()?.join("hooks").join(digest((files, libuv)));
+    let wrapper = folder.join("rustc-wrapper");
+    if wrapper.exists() {
+        return Ok(wrapper);
+    }
+    fs::create_dir_all(&folder)?;
+    for (name, text) in files {
+        fs::write(folder.join(name), text)?;
+    }
+    let status = Command::new("cc")
+        .current_dir(&folder)
+        .args(["-c", "-O1", "-fPIC", "-ftls-model=initial-exec"])
+        .args(["-fno-omit-frame-pointer", "hooks.c", "stub.c", "-I"])
+        .arg(libuv.join("include"))
+        .status()
+        .context("cannot run cc")?;
+    ensure!(status.success(), "the tracer's hooks do not compile");
+    fs::set_permissions(folder.join("script"), fs::Permissions::from_mode(0o755))?;
+    fs::rename(folder.join("script"), &wrapper)?;
+    Ok(wrapper)
 }

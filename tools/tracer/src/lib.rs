@@ -1,11 +1,19 @@
-//! Records what an unchanged program does in each phase of its loop.
+//! Builds a project with hooks linked in, follows its callbacks, and names its faults.
+#![cfg(target_os = "linux")]
 
+mod api;
 mod build;
+mod findings;
 mod fold;
-mod handles;
+mod follow;
+mod objects;
+mod pool;
+mod project;
 mod record;
-mod trace;
+mod ring;
+mod spin;
+mod symbols;
 
-pub use build::{Source, Traceable};
-pub use record::DEFAULT_SECONDS;
-pub use trace::{Change, Phase, Step, Trace};
+pub use build::{Traceable, build_listings};
+pub use project::Project;
+pub use record::{Run, catch_interrupts};

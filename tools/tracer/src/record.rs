@@ -1,163 +1,221 @@
-//! Running a traceable program, within limits.
+//! Running a traceable program, until it ends or is stopped.
 
-use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Read};
-use std::process::{Child, Command, ExitStatus};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::ffi::{OsString, c_int};
+use std::io::{self, IsTerminal, PipeReader, Read};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use trace::{DEFAULT_SECONDS, Phase, Step, Trace};
 
 use crate::build::Traceable;
-use crate::fold::Folder;
-use crate::trace::{Phase, Step, Trace};
+use crate::follow::Follower;
+use crate::ring::{self, Ring};
+use crate::symbols::Symbols;
 
-pub const DEFAULT_SECONDS: u64 = 10;
-const MOST_STEPS: usize = 10_000;
-const MOST_OUTPUT: usize = 1_000_000;
+/// How long a program has to end by itself after Ctrl-C.
+const GRACE: Duration = Duration::from_secs(5);
+/// How long output may wait for its step to end.
+const SILENCE: Duration = Duration::from_millis(300);
+
+pub struct Run<'a> {
+    pub arguments: &'a [OsString],
+    pub seconds: u64,
+    /// Set to send the program SIGINT.
+    pub interrupted: &'a AtomicBool,
+    /// Runs it there with no input, and not in this process's folder with this process's input.
+    pub folder: Option<&'a Path>,
+}
 
 enum End {
     Exited(ExitStatus),
-    /// At the limit that this describes.
-    Cut(String),
+    TimeLimit,
+    /// By SIGINT's default action.
+    Interrupted,
+    /// It caught SIGINT, and went on.
+    Refused,
+}
+
+/// Returns a flag that SIGINT and SIGTERM set, in place of ending this process.
+pub fn catch_interrupts() -> &'static AtomicBool {
+    static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+    extern "C" fn note(_: c_int) {
+        INTERRUPTED.store(true, Ordering::Relaxed);
+    }
+    for signal in [libc::SIGINT, libc::SIGTERM] {
+        // SAFETY: the handler only stores to an atomic.
+        unsafe { libc::signal(signal, note as *const () as usize) };
+    }
+    &INTERRUPTED
 }
 
 impl Traceable {
-    /// Runs the program on this process's input, and hands over each step once it is final.
-    pub fn record(
-        &self,
-        arguments: &[OsString],
-        seconds: u64,
-        mut on_step: impl FnMut(&Step) -> io::Result<()>,
-    ) -> Result<Trace> {
-        // Random, so that nothing the program prints can be taken for a record.
-        let mark = format!("\u{1e}{:016x}", fastrand::u64(..));
-        let (reader, writer) = io::pipe()?;
-        let mut child = Command::new(&self.executable)
-            .args(arguments)
-            .env("TRACER_MARK", &mark)
-            .stdout(writer.try_clone()?)
-            .stderr(writer)
-            .spawn()?;
+    /// Runs the program, and hands over each step once it is final.
+    pub fn record(&self, run: &Run, mut on_step: impl FnMut(&Step)) -> Result<Trace> {
+        let mut symbols = Symbols::new(&self.executable, &self.own_code)?;
+        let ring = Ring::new(&symbols.own_addresses())?;
+        let mut follower = Follower::new(symbols);
+        let mut program = Program::start(&self.executable, run, &ring)
+            .with_context(|| format!("cannot run {}", self.name))?;
 
-        let mut folder = Folder::default();
         let mut reported = 0;
-        let mut report = |folder: &Folder| {
-            let fresh = &folder.steps[reported..];
-            reported = folder.steps.len();
-            fresh.iter().try_for_each(&mut on_step)
+        let mut report = |follower: &Follower| {
+            let steps = &follower.folder.steps;
+            steps[reported..].iter().for_each(&mut on_step);
+            reported = steps.len();
         };
-        let lines = lines(reader);
-        let end = follow(&mut child, &lines, &mark, seconds, &mut folder, &mut report);
-        child.kill()?;
-        child.wait()?;
-        let end = end?;
-        folder.finish();
-        report(&folder)?;
+        let start = Instant::now();
+        let (mut interrupted, mut last_heard) = (None, start);
+        let end = loop {
+            let status = program.child.try_wait()?;
+            if interrupted.is_none() && run.interrupted.load(Ordering::Relaxed) {
+                interrupted = Some(Instant::now());
+                program.interrupt();
+            }
+            match (status, interrupted) {
+                (Some(it), Some(_)) if it.signal() == Some(libc::SIGINT) => break End::Interrupted,
+                (Some(status), _) => break End::Exited(status),
+                (None, Some(since)) if since.elapsed() > GRACE => break End::Refused,
+                (None, None) if start.elapsed().as_secs() >= run.seconds => break End::TimeLimit,
+                _ => {}
+            }
+            let start = Instant::now();
+            if program.read(&ring, &mut follower)? {
+                last_heard = start;
+            } else if last_heard.elapsed() > SILENCE {
+                follower.folder.pause();
+            }
+            report(&follower);
+            // Batches are cheaper than single records, for both sides.
+            thread::sleep(Duration::from_millis(2).saturating_sub(start.elapsed()));
+        };
+        let time = ring::now();
+        program.kill(!matches!(end, End::Exited(_)));
+        program.read(&ring, &mut follower)?;
 
-        let arguments = arguments
-            .iter()
-            .map(|argument| argument.to_string_lossy().into_owned());
+        let ending = describe(&end, run.seconds, time, &mut follower);
+        follower.finish();
+        report(&follower);
+        let arguments = run.arguments.iter().map(|it| it.display().to_string());
         Ok(Trace {
             command: [self.name.clone()].into_iter().chain(arguments).collect(),
-            seconds: Some(seconds).filter(|&seconds| seconds != DEFAULT_SECONDS),
-            ending: describe(&end, &folder),
+            seconds: Some(run.seconds).filter(|&seconds| seconds != DEFAULT_SECONDS),
+            ending,
             succeeded: matches!(end, End::Exited(status) if status.success()),
-            steps: folder.steps,
+            steps: follower.folder.steps,
+            findings: follower.findings.into_vec(),
+            sources: follower.symbols.sources,
         })
     }
 }
 
-fn follow(
-    child: &mut Child,
-    lines: &Receiver<Vec<u8>>,
-    mark: &str,
-    seconds: u64,
-    folder: &mut Folder,
-    report: &mut impl FnMut(&Folder) -> io::Result<()>,
-) -> Result<End> {
-    const PATIENCE: Duration = Duration::from_millis(200);
-    let start = Instant::now();
-    let mut printed = 0;
-    let mut exited = None;
-    while start.elapsed().as_secs() < seconds {
-        let line = match (lines.recv_timeout(PATIENCE), exited) {
-            (Ok(line), _) => line,
-            // A grandchild may hold the pipe open, so silence after the exit ends the trace too.
-            (Err(_), Some(status)) => return Ok(End::Exited(status)),
-            (Err(error), None) => {
-                if error == RecvTimeoutError::Disconnected {
-                    thread::sleep(Duration::from_millis(5));
-                }
-                exited = child.try_wait()?;
-                continue;
-            }
-        };
-        let line = String::from_utf8_lossy(line.strip_suffix(b"\n").unwrap_or(&line));
-        let (output, record) = line
-            .split_once(mark)
-            .map_or((&*line, None), |(output, record)| (output, Some(record)));
-        if record.is_none() || !output.is_empty() {
-            printed += output.len() + 1;
-            if printed > MOST_OUTPUT {
-                return Ok(End::Cut(format!("{MOST_OUTPUT} bytes of output")));
-            }
-            folder.output(output);
+struct Program {
+    child: Child,
+    /// What the hooks do not catch: the output of the C library, and of children.
+    output: PipeReader,
+    /// If so, it gets Ctrl-C from the terminal. If not, it has a process group of its own.
+    shares_terminal: bool,
+}
+
+impl Program {
+    fn start(executable: &Path, run: &Run, ring: &Ring) -> io::Result<Self> {
+        let (output, writer) = io::pipe()?;
+        let fd = ring.file.as_raw_fd();
+        let mut command = Command::new(executable);
+        command.args(run.arguments).env("TRACER_FD", fd.to_string());
+        command.stdout(writer.try_clone()?).stderr(writer);
+        if let Some(folder) = run.folder {
+            command.current_dir(folder).stdin(Stdio::null());
         }
-        if let Some(record) = record {
-            folder.record(record);
-            report(folder)?;
+        let shares_terminal = run.folder.is_none() && io::stdin().is_terminal();
+        if !shares_terminal {
+            command.process_group(0);
         }
-        if folder.steps.len() >= MOST_STEPS {
-            return Ok(End::Cut(format!("{MOST_STEPS} steps")));
+        // SAFETY: these are plain system calls, which are allowed after a fork.
+        unsafe {
+            command.pre_exec(move || {
+                libc::fcntl(fd, libc::F_SETFD, 0);
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
+                Ok(())
+            });
+        }
+        Ok(Self {
+            child: command.spawn()?,
+            output,
+            shares_terminal,
+        })
+    }
+
+    /// Says whether there were any records.
+    fn read(&mut self, ring: &Ring, follower: &mut Follower) -> io::Result<bool> {
+        // Counted first, so that every record that is older than these bytes comes before them.
+        let mut unread: c_int = 0;
+        // SAFETY: the descriptor is open, and FIONREAD writes one integer.
+        unsafe { libc::ioctl(self.output.as_raw_fd(), libc::FIONREAD, &mut unread) };
+        let mut heard = false;
+        ring.drain(|record| {
+            heard = true;
+            follower.take(record);
+        });
+        let mut bytes = vec![0; unread as usize];
+        self.output.read_exact(&mut bytes)?;
+        follower.folder.output(&bytes, None);
+        if follower.folder.full.is_some() {
+            ring.be_brief();
+        }
+        Ok(heard)
+    }
+
+    fn signal_group(&self, signal: c_int) {
+        // SAFETY: the call takes only integers. The group's id is the program's own.
+        unsafe { libc::killpg(self.child.id() as i32, signal) };
+    }
+
+    fn interrupt(&self) {
+        if !self.shares_terminal {
+            self.signal_group(libc::SIGINT);
         }
     }
-    Ok(child
-        .try_wait()?
-        .map_or_else(|| End::Cut(format!("{seconds} s")), End::Exited))
-}
 
-/// The lines of `source`, read by a thread. One that is over the limit comes in pieces.
-fn lines(source: impl Read + Send + 'static) -> Receiver<Vec<u8>> {
-    let (sender, receiver) = mpsc::sync_channel(64);
-    thread::spawn(move || {
-        let mut source = BufReader::new(source);
-        loop {
-            let mut line = Vec::new();
-            let read = source
-                .by_ref()
-                .take(MOST_OUTPUT as u64)
-                .read_until(b'\n', &mut line);
-            if !matches!(read, Ok(1..)) || sender.send(line).is_err() {
-                break;
-            }
+    fn kill(&mut self, with_children: bool) {
+        if with_children && !self.shares_terminal {
+            self.signal_group(libc::SIGKILL);
         }
-    });
-    receiver
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
 }
 
-fn describe(end: &End, folder: &Folder) -> String {
-    let place = match folder.current.phase {
+fn describe(end: &End, seconds: u64, time: u64, follower: &mut Follower) -> String {
+    let place = match follower.phase() {
         Phase::Main => "outside uv_run".to_owned(),
         phase => format!("in the {phase} phase"),
     };
-    match end {
+    let mut ending = match end {
         End::Exited(status) => match status.code() {
             Some(code) => format!("The program exited with status {code}."),
-            None => format!(
-                "The program was killed {place} by {}.",
-                status.to_string().replace("signal:", "signal")
-            ),
+            None => {
+                let signal = status.to_string().replace("signal:", "signal");
+                format!("The program was killed {place} by {signal}.")
+            }
         },
-        End::Cut(limit) => {
-            let holders = folder.handles.keeping_the_loop_alive();
-            let cause = match holders.as_slice() {
-                _ if folder.current.phase == Phase::Main => String::new(),
-                [] => " Nothing keeps the loop alive, so a callback has not returned.".to_owned(),
-                _ => format!(" The loop is kept alive by:\n  {}", holders.join("\n  ")),
-            };
-            format!("The trace was cut at its limit of {limit}, {place}.{cause}")
+        End::TimeLimit => format!("The trace was cut at its limit of {seconds} s, {place}."),
+        End::Interrupted => format!("The program was interrupted {place}."),
+        End::Refused => format!("The program was still running {GRACE:?} after Ctrl-C, {place}."),
+    };
+    if !matches!(end, End::Exited(_)) {
+        for holders in follower.cut(time, matches!(end, End::Refused)) {
+            ending += &format!("\nThe loop was still serving, kept alive by {holders}.");
         }
     }
+    if let Some(limit) = &follower.folder.full {
+        ending += &format!("\nThe steps stop after {limit}, but the findings cover the whole run.");
+    }
+    ending
 }

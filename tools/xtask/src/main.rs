@@ -45,7 +45,7 @@ enum Task {
         /// Refresh only this chapter, named after its folder, such as `timers`
         topic: Option<String>,
     },
-    /// Run a program unchanged, and show what it does in each phase of its loop
+    /// Run a program unchanged, show each of its callbacks, and name its faults. Linux only
     Trace(trace::Options),
     /// Check your answer to an exercise. The first run gives you its starter
     Exercise(exercise::Options),

@@ -86,7 +86,8 @@ pub fn refresh(topic: Option<&str>) -> Result<()> {
     }
     announce("recording traces");
     run(cargo_test(&[])
-        .args(["--test", "traces", "--", "--include-ignored"])
+        .args(["--package", "tracer", "--test", "recordings"])
+        .args(["--", "--include-ignored"])
         .env("LISTINGS_REFRESH", "1"))
 }
 

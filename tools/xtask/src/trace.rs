@@ -1,25 +1,31 @@
-//! `cargo xtask trace`.
+//! `cargo xtask trace`. The tracer is a program of its own, built on first use,
+//! so that serving the book does not wait for the crates that read symbols.
 
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use cargo_metadata::Message;
 use clap::Args;
 use preprocessor::Book;
-use tracer::{DEFAULT_SECONDS, Source, Traceable};
+use trace::{DEFAULT_SECONDS, Trace};
 
 use crate::prerequisites::{BUILD, ensure_installed};
-use crate::shell::root;
-
-/// The listing whose dependencies a reader's own file may use.
-const LENDER: &str = "setup_hello";
+use crate::shell::{cargo, root};
 
 #[derive(Args)]
 pub struct Options {
-    /// A listing's name, or the path of your own one-file program
+    /// A listing's name, a Cargo project's folder, or a program's main file
     program: PathBuf,
+    /// Which of the project's programs to run
+    #[arg(long, value_name = "NAME")]
+    bin: Option<String>,
+    /// Build with optimisation
+    #[arg(long)]
+    release: bool,
     /// Also write the trace as a page with the stepper
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -32,42 +38,100 @@ pub struct Options {
 }
 
 pub fn trace(options: &Options) -> Result<()> {
+    ensure!(cfg!(target_os = "linux"), "the tracer runs only on Linux");
     let book = Book::new(root());
     let program = &options.program;
-    let (path, like) = if program.extension().is_some() || program.components().count() > 1 {
-        fs::read(program).with_context(|| format!("cannot read {}", program.display()))?;
-        (program.clone(), LENDER.to_owned())
-    } else {
-        let listing = book.program(&program.to_string_lossy())?;
-        ensure!(
-            listing.project()?.is_none(),
-            "cannot trace {}, which is in a workspace of its own",
-            listing.name
-        );
-        (listing.path(), listing.name)
+    let is_path = program.extension().is_some() || program.components().count() > 1;
+    let path = match book.program(&program.to_string_lossy()) {
+        Ok(listing) => listing.path(),
+        Err(error) if !is_path && !program.exists() => return Err(error),
+        Err(_) => program.clone(),
     };
+    fs::metadata(&path).with_context(|| format!("cannot read {}", path.display()))?;
     if let Some(html) = &options.html {
-        let is_source = html.canonicalize().ok() == Some(path.canonicalize()?);
-        ensure!(
-            !is_source,
-            "--html {} would overwrite the program",
-            html.display()
-        );
+        check_destination(html, &path)?;
     }
 
     ensure_installed(&[BUILD])?;
-    let traceable = Traceable::build(&Source {
-        path: &path,
-        like: &like,
-    })?;
-    let trace = traceable.record(&options.arguments, options.seconds, |step| {
-        write!(io::stdout(), "{step}")
-    })?;
-    writeln!(io::stdout(), "{}", trace.ending)?;
+    let json = tempfile::NamedTempFile::new()?;
+    let mut tracer = Command::new(build_tracer()?)
+        .args([
+            std::path::absolute(path)?,
+            "--json".into(),
+            json.path().into(),
+        ])
+        .arg(format!("--seconds={}", options.seconds))
+        .args(options.bin.iter().map(|name| format!("--bin={name}")))
+        .args(options.release.then_some("--release"))
+        .arg("--")
+        .args(&options.arguments)
+        .spawn()?;
+    pass_signals_to(&tracer);
+    ensure!(tracer.wait()?.success(), "there is no trace");
+
+    let trace: Trace = serde_json::from_slice(&fs::read(&json)?)?;
+    let printed = io::stdout().write_all(trace.conclusion().as_bytes());
     if let Some(html) = &options.html {
         let page = book.trace_page(&trace)?;
         fs::write(html, page).with_context(|| format!("cannot write {}", html.display()))?;
     }
+    printed?;
     ensure!(trace.succeeded, "the program did not exit with status 0");
     Ok(())
 }
+
+/// Finds a wrong `--html` before the run, which may be long.
+fn check_destination(html: &Path, program: &Path) -> Result<()> {
+    let shown = html.display();
+    let is_source = html.extension().is_some_and(|kind| {
+        html.exists() && ["rs", "toml", "lock"].iter().any(|source| kind == *source)
+    });
+    let is_program = html.canonicalize().ok() == Some(program.canonicalize()?);
+    ensure!(
+        !is_source && !is_program,
+        "--html {shown} would overwrite the program"
+    );
+    let has_folder = std::path::absolute(html)?
+        .parent()
+        .is_some_and(Path::is_dir);
+    ensure!(
+        has_folder,
+        "cannot write {shown}: its folder does not exist"
+    );
+    Ok(())
+}
+
+fn build_tracer() -> Result<PathBuf> {
+    let output = cargo()
+        .args(["build", "--package=tracer"])
+        .arg("--message-format=json-render-diagnostics")
+        .stderr(Stdio::inherit())
+        .output()?;
+    ensure!(output.status.success(), "cargo cannot build the tracer");
+    let executable = |message| match message {
+        Ok(Message::CompilerArtifact(artifact)) => artifact.executable,
+        _ => None,
+    };
+    let built = Message::parse_stream(output.stdout.as_slice()).find_map(executable);
+    Ok(built.context("cargo built no tracer")?.into())
+}
+
+/// Ctrl-C is for the tracer, and this process stays to print the findings.
+#[cfg(unix)]
+fn pass_signals_to(tracer: &Child) {
+    use std::sync::atomic::{AtomicI32, Ordering};
+
+    static TRACER: AtomicI32 = AtomicI32::new(0);
+    extern "C" fn pass(signal: libc::c_int) {
+        // SAFETY: `kill` takes only integers, and is allowed in a handler.
+        unsafe { libc::kill(TRACER.load(Ordering::Relaxed), signal) };
+    }
+    TRACER.store(tracer.id() as i32, Ordering::Relaxed);
+    for signal in [libc::SIGINT, libc::SIGTERM] {
+        // SAFETY: the handler only reads an atomic and sends a signal.
+        unsafe { libc::signal(signal, pass as *const () as usize) };
+    }
+}
+
+#[cfg(not(unix))]
+fn pass_signals_to(_: &Child) {}

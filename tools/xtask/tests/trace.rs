@@ -2,8 +2,10 @@
 #![cfg(target_os = "linux")]
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 struct Traced {
     code: Option<i32>,
@@ -51,14 +53,21 @@ fn quiet_iterations_are_folded_and_still_counted() {
         "if n == 500 { println!(\"{:?}\", std::env::args().nth(1)); uv_idle_stop(idle); }",
         &["--", "--x y"],
     );
-    let expected = "\
+    let times = regex_lite::Regex::new(r", \d+(\.\d+)? ms").unwrap();
+    let stdout = times.replace_all(&traced.stdout, ", T");
+    let start = "\
 main     calls uv_run with UV_RUN_DEFAULT
-  idle 1: active, referenced
+  idle 1: active, referenced (made at my program.rs:6)
 timers   before the first iteration
-quiet    499 iterations, timeout 0 ms
+-- iteration 1
+pending
+idle     on_idle (my program.rs:3) for idle 1, T
+";
+    let end = "\
+quiet    496 iterations with on_idle again, timeout 0 ms
 -- iteration 500
 pending
-idle
+idle     on_idle (my program.rs:3) for idle 1, T
   | Some(\"--x y\")
   idle 1: inactive, referenced
 prepare
@@ -68,12 +77,12 @@ closing
 timers
 main     uv_run returned 0
 The program exited with status 0.
+No findings.
 ";
-    assert_eq!(
-        (traced.code, traced.stdout.as_str()),
-        (Some(0), expected),
-        "{}",
-        traced.stderr
+    assert_eq!(traced.code, Some(0), "{}", traced.stderr);
+    assert!(
+        stdout.starts_with(start) && stdout.ends_with(end),
+        "{stdout}"
     );
 }
 
@@ -84,7 +93,7 @@ fn odd_output_stays_in_its_phase_and_is_made_harmless() {
         out.write_all(b"poll 5\r\n\x1b[2J\xff\nunfinished").unwrap(); out.flush().unwrap(); uv_idle_stop(idle);"#;
     let stdout = idle_program(body, &[]).stdout;
     assert!(
-        stdout.contains("idle\n  | poll 5\n  | \\u{1b}[2J\u{fffd}\n  | unfinished\n  idle 1"),
+        stdout.contains(" ms\n  | poll 5\n  | \\u{1b}[2J\u{fffd}\n  | unfinished\n  idle 1"),
         "{stdout}"
     );
 }
@@ -100,7 +109,7 @@ fn an_abort_keeps_the_trace() {
     assert!(traced.stdout.contains("  | turn 1\n"), "{}", traced.stdout);
     assert!(
         traced.stdout.contains(
-            "idle\n  | turn 2\nThe program was killed in the idle phase by signal 6 (SIGABRT)"
+            "for idle 1\n  | turn 2\nThe program was killed in the idle phase by signal 6 (SIGABRT)"
         ),
         "{}",
         traced.stdout
@@ -109,29 +118,52 @@ fn an_abort_keeps_the_trace() {
 
 #[test]
 #[ignore = "builds a program; run by `cargo xtask test`"]
-fn an_endless_program_is_cut_at_each_limit_and_its_handle_is_named() {
-    for (body, seconds, limit) in [
-        ("", "2", "2 s"),
-        ("println!(\"{n}\");", "60", "10000 steps"),
-        (
-            "loop { print!(\"no newline \"); }",
-            "60",
-            "1000000 bytes of output",
-        ),
+fn an_endless_program_keeps_few_steps_and_is_followed_until_ctrl_c() {
+    let interrupt = "libc::kill(libc::getppid(), libc::SIGINT); loop { libc::pause(); }";
+    for (body, limit) in [
+        ("println!(\"{n}\");", "10000 steps"),
+        ("print!(\"{:900}\", n);", "1000000 bytes of output"),
     ] {
-        let traced = idle_program(body, &["--seconds", seconds]);
-        let ending = traced
-            .stdout
-            .split_once("The trace was cut at its limit of ")
-            .expect(&traced.stderr)
-            .1;
+        let slow = "if n == 20_000 { libc::usleep(200_000); }";
+        let body = format!("{body} {slow} if n == 20_001 {{ {interrupt} }}");
+        let traced = idle_program(&body, &["--seconds", "600"]);
+        let ending = traced.stdout.split_once("The program was interrupted");
+        let ending = ending.expect(&traced.stderr).1;
         assert!(
-            ending.starts_with(limit)
-                && ending.ends_with("alive by:\n  idle 1: active, referenced\n"),
+            ending.contains(&format!("The steps stop after {limit}")),
             "{ending}"
         );
+        assert!(
+            ending.contains("on_idle (my program.rs:3) blocked"),
+            "{ending}"
+        );
+        assert!(traced.stdout.len() < 1_100_000);
         assert_eq!(traced.code, Some(1));
     }
+}
+
+#[test]
+#[ignore = "builds a program; run by `cargo xtask test`"]
+fn ctrl_c_reaches_a_server_once_and_the_conclusion_follows() {
+    let mut xtask = Command::new(env!("CARGO_BIN_EXE_xtask"))
+        .args(["trace", "tcp_echo_server", "--seconds", "600"])
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .process_group(0)
+        .spawn()
+        .unwrap();
+    let stdout = BufReader::new(xtask.stdout.take().unwrap());
+    let mut lines = stdout.lines().map(Result::unwrap);
+    assert!(lines.any(|line| line.contains("listening on")));
+    // SAFETY: the call takes only integers, and the group is this test's own.
+    unsafe { libc::killpg(xtask.id() as i32, libc::SIGINT) };
+    let rest: Vec<String> = lines.collect();
+    let caught = rest
+        .iter()
+        .filter(|line| line.starts_with("poll") && line.contains("for signal"));
+    assert_eq!(caught.count(), 1, "{rest:#?}");
+    assert_eq!(rest.last().unwrap(), "No findings.");
+    assert!(xtask.wait().unwrap().success());
 }
 
 #[test]
@@ -154,6 +186,8 @@ fn bad_arguments_name_the_cause_and_harm_nothing() {
     for (arguments, cause) in [
         (&["timer_tikcs"][..], "The nearest are timer_ticks"),
         (&["absent.rs"], "cannot read absent.rs"),
+        (&["."], "has no Cargo.toml"),
+        (&["a.rs", "--bin", "b"], "a.rs is one program"),
         (&["a.rs", "--html", "./a.rs"], "would overwrite the program"),
         (
             &["a.rs", "--html", "absent/a.html"],

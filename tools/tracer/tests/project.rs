@@ -1,0 +1,122 @@
+//! Each finding on a project outside the workspace, with modules and dependencies of its own.
+#![cfg(target_os = "linux")]
+
+mod support;
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use support::{assert_finds, root, run};
+use tempfile::TempDir;
+use tracer::{Project, Traceable};
+
+/// The project is in `app`, beside a library that it uses. Its Cargo.lock is out of date.
+fn copy_out() -> TempDir {
+    let top = tempfile::Builder::new()
+        .prefix("my work")
+        .tempdir()
+        .unwrap();
+    let write = |file: &str, text: &str| {
+        let path = top.path().join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    };
+    let read = |file: &str| fs::read_to_string(root().join(file)).unwrap();
+    for file in ["src/main.rs", "src/raw.rs", "src/bin/tasks.rs"] {
+        let text = read(&format!("tools/tracer/tests/project/{file}"));
+        write(&format!("app/{file}"), &text);
+    }
+    let package = |name| format!("[package]\nname = '{name}'\nedition = '2021'\n");
+    let dependencies = format!(
+        "[profile.release]\nstrip = true\n[dependencies]\nlibc = '0.2'\nlibuv-sys2 = '1'\n\
+         helper.path = '../helper'\nsafe-uv.path = {:?}\nawait-uv.path = {:?}\n",
+        root().join("listings/safe-uv"),
+        root().join("listings/await"),
+    );
+    write("app/Cargo.toml", &(package("app") + &dependencies));
+    write("app/Cargo.lock", &read("Cargo.lock"));
+    write("helper/Cargo.toml", &package("helper"));
+    let dawdle =
+        "pub fn dawdle(ms: u64) { std::thread::sleep(std::time::Duration::from_millis(ms)) }";
+    write("helper/src/lib.rs", dawdle);
+    top
+}
+
+/// Every path under `folder`, with its size and time.
+fn inventory(folder: &Path) -> Vec<u8> {
+    let mut find = Command::new("find");
+    find.arg(folder).args(["-printf", "%p %s %T@\n"]);
+    find.output().unwrap().stdout
+}
+
+fn check_each_finding(release: bool) {
+    let top = copy_out();
+    let before = inventory(top.path());
+    let build = |bin| {
+        let project = Project::find(&top.path().join("app"), Some(bin)).unwrap();
+        Traceable::build(project, release).unwrap()
+    };
+    let app = build("app");
+    let timer = "main.rs:[Timer::new]";
+    let raw_timer = "raw.rs:[uv_timer_init]";
+    #[rustfmt::skip]
+    let cases: [(&str, u64, &str, &[&str]); 9] = [
+        ("block", 60, "blocks", &["closure in main", "main.rs:[\"block\"]", " ms, in", timer]),
+        ("hang", 4, "blocks", &["main.rs:[\"hang\"]", "had not returned"]),
+        ("forever", 3, "never exits", &["did not end", "timer 1", timer]),
+        ("spin", 60, "100% CPU", &["spun", "idle 1", "main.rs:[Idle::new]", "closure in main"]),
+        ("pool", 60, "stall", &["main.rs:[let hog]", "and work 4", "work 5", "main.rs:[|| 7]"]),
+        ("open", 60, "UV_EBUSY", &["raw.rs:[uv_loop_close]", "timer 1", raw_timer]),
+        ("queue", 60, "Memory grows", &["pipe 1", "raw.rs:[uv_pipe_init]", " bytes"]),
+        ("twice", 60, "!uv__is_closing", &[raw_timer, "raw.rs:[// first]", "raw.rs:[// second]"]),
+        ("thread", 60, "another thread", &["uv_close", raw_timer, "raw.rs:[// elsewhere]"]),
+    ];
+    for (fault, seconds, heading, parts) in cases {
+        let trace = run(&app, &[fault], seconds);
+        assert_finds(&trace, heading, parts);
+        if fault == "pool" {
+            let jobs = trace.steps.iter().flat_map(|step| step.job()?.microseconds);
+            let (queued, ran): (Vec<u64>, Vec<u64>) = jobs.unzip();
+            assert_eq!(ran.len(), 5);
+            assert!(queued.iter().max() > Some(&100_000) && ran.iter().max() > Some(&900_000));
+        }
+    }
+    let starved = run(&app, &["starved"], 120);
+    assert!(
+        starved.succeeded && starved.findings.is_empty(),
+        "{starved}"
+    );
+
+    let tasks = run(&build("tasks"), &[""], 60);
+    assert_finds(&tasks, "blocks", &["slow (", "tasks.rs:[async fn slow]"]);
+    assert_eq!(inventory(top.path()), before);
+}
+
+#[test]
+#[ignore = "builds a project; run by `cargo xtask test`"]
+fn each_fault_is_found_in_a_debug_build() {
+    check_each_finding(false);
+}
+
+#[test]
+#[ignore = "builds a project; run by `cargo xtask test`"]
+fn each_fault_is_found_in_an_optimised_build() {
+    check_each_finding(true);
+}
+
+#[test]
+#[ignore = "runs cargo; run by `cargo xtask test`"]
+fn a_wrong_choice_of_program_names_the_cause() {
+    let top = copy_out();
+    let before = inventory(top.path());
+    for (path, bin, cause) in [
+        ("app", None, "--bin: app, tasks"),
+        ("app/Cargo.toml", Some("task"), "There are: app, tasks"),
+        ("helper", None, "has no program"),
+    ] {
+        let error = Project::find(&top.path().join(path), bin).err().unwrap();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+    assert_eq!(inventory(top.path()), before);
+}
