@@ -103,12 +103,14 @@ fn lock() -> Result<File> {
 /// Returns the executables.
 fn build(workspace: &Workspace, arguments: &[&str]) -> Result<Vec<PathBuf>> {
     let libuv = workspace.libuv().context("it does not use libuv-sys2")?;
+    let manifest = workspace.metadata.workspace_root.join("Cargo.toml");
+    let manifest = manifest.canonicalize()?;
     let output = workspace
         .cargo_build()
         .args(arguments)
         .args(["--message-format=json-render-diagnostics", "--target-dir"])
         .arg(build_folder()?)
-        .env("RUSTC_WORKSPACE_WRAPPER", wrapper(&libuv)?)
+        .env("RUSTC_WORKSPACE_WRAPPER", wrapper(&libuv, &manifest)?)
         .env("CARGO_INCREMENTAL", "0")
         // Lines for path dependencies outside the workspace, which the wrapper never sees.
         .env("CARGO_PROFILE_RELEASE_DEBUG", "line-tables-only")
@@ -127,9 +129,19 @@ fn build(workspace: &Workspace, arguments: &[&str]) -> Result<Vec<PathBuf>> {
     Ok(executables)
 }
 
-/// Compiles the hooks, and returns the script that links them. Its path changes
-/// when they do, which is what makes cargo link again.
-fn wrapper(libuv: &Path) -> Result<PathBuf> {
+/// The script that links the hooks. Cargo builds again when its path changes. Each project has
+/// a path of its own, or cargo could take one project's build for another's of the same name.
+fn wrapper(libuv: &Path, manifest: &Path) -> Result<PathBuf> {
+    let script = compile_hooks(libuv)?;
+    let link = script.with_file_name(digest(manifest));
+    if !link.exists() {
+        fs::hard_link(script, &link)?;
+    }
+    Ok(link)
+}
+
+/// Returns the script, in a folder whose name changes when the hooks do.
+fn compile_hooks(libuv: &Path) -> Result<PathBuf> {
     let files = [
         ("apis.h", &*api::header()),
         ("wrap", &*api::wrap_argument()),
@@ -137,7 +149,7 @@ fn wrapper(libuv: &Path) -> Result<PathBuf> {
         ("hooks.c", include_str!("hooks.c")),
         // For a build script or a macro that uses one of the workspace's libraries.
         ("stub.c", "void __sanitizer_cov_trace_pc(void) {}\n"),
-        ("script", include_str!("rustc-wrapper.run")),
+        ("script", include_str!("rustc-wrapper.sh")),
     ];
     let folder = build_folder()?.join("hooks").join(digest((files, libuv)));
     let wrapper = folder.join("rustc-wrapper");

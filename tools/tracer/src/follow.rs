@@ -8,7 +8,7 @@ use trace::{Callback, Function, Phase};
 use crate::api::{APIS, Api, Role};
 use crate::findings::{BACKLOG, Fault, Findings, LONG, STUCK, at};
 use crate::fold::{Folder, Point};
-use crate::objects::{ACTIVE, Object, Objects, list};
+use crate::objects::{Object, Objects, list};
 use crate::pool::Pool;
 use crate::ring::{Kind, Record};
 use crate::spin::Spin;
@@ -364,8 +364,7 @@ impl<'a> Follower<'a> {
                 stuck.push(frame.subject.event_loop);
             }
         }
-        let serves = |it: &Object| it.serves && it.flags & ACTIVE != 0 && it.keeps_the_loop_alive();
-        let is_server = !refused_to_end && self.objects.open.values().any(serves);
+        let is_server = !refused_to_end && self.objects.are_serving();
         let mut blameless = Vec::new();
         for (address, event_loop) in &self.loops {
             let objects = self.objects.on(*address);

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::symbols::Place;
 
-pub const ACTIVE: u64 = 1;
-pub const REFERENCED: u64 = 2;
-pub const CLOSING: u64 = 4;
+const ACTIVE: u64 = 1;
+const REFERENCED: u64 = 2;
+const CLOSING: u64 = 4;
 
 /// How many closed handles are remembered, in case one is closed again.
 const MOST_CLOSED: usize = 50_000;
@@ -20,7 +20,7 @@ pub struct Object {
     pub event_loop: u64,
     pub is_request: bool,
     pub flags: u64,
-    /// Whether it waits for clients or the like, as a correct program may do for ever.
+    /// Whether it waits for clients or the like.
     pub serves: bool,
     /// Where `uv_close` was called, if it has been.
     pub closed: Option<Place>,
@@ -33,6 +33,8 @@ pub struct Objects {
     pub open: HashMap<u64, Object>,
     pub closed: HashMap<u64, Object>,
     counts: HashMap<&'static str, u64>,
+    /// Whether the program has made any handle but a signal watcher.
+    has_other_handles: bool,
 }
 
 impl Object {
@@ -64,6 +66,7 @@ impl Objects {
         let count = self.counts.entry(object.noun).or_default();
         *count += 1;
         object.number = *count;
+        self.has_other_handles |= !object.is_request && object.noun != "signal";
         self.closed.remove(&address);
         self.open.insert(address, object);
     }
@@ -89,6 +92,13 @@ impl Objects {
         self.open
             .get(&address)
             .or_else(|| self.closed.get(&address))
+    }
+
+    /// Whether the program waits for the world outside, as a correct one may do for ever.
+    pub fn are_serving(&self) -> bool {
+        let serves = |it: &Object| it.serves || (it.noun == "signal" && !self.has_other_handles);
+        let mut all = self.open.values();
+        all.any(|it| serves(it) && it.flags == ACTIVE | REFERENCED)
     }
 
     pub fn on(&self, event_loop: u64) -> impl Iterator<Item = &Object> {

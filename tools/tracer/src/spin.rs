@@ -13,7 +13,8 @@ use crate::symbols::Place;
 #[derive(Default)]
 pub struct Spin {
     polls: u64,
-    first: u64,
+    /// How long they took, and when the last began.
+    time: u64,
     last: u64,
     /// The time in callbacks.
     work: u64,
@@ -23,8 +24,9 @@ pub struct Spin {
 
 impl Spin {
     pub fn poll(&mut self, time: u64) {
-        if self.polls == 0 {
-            self.first = time;
+        if self.polls > 0 {
+            // A longer gap is real work, or a wait for a core.
+            self.time += (time - self.last).min(MS / 2);
         }
         self.last = time;
         self.polls += 1;
@@ -45,7 +47,7 @@ impl Spin {
     /// `run` is where `uv_run` was called.
     pub fn end(&mut self, run: &Place, findings: &mut Findings) {
         let spin = std::mem::take(self);
-        let time = spin.last - spin.first;
+        let time = spin.time;
         // Slices of real work are what an idle handle is for.
         if spin.polls < SPIN.0 || time < SPIN.1 || spin.work > spin.polls * MS / 2 {
             return;
@@ -60,7 +62,7 @@ impl Spin {
         }
         let cause = join(causes);
         let sentence = format!(
-            "The loop spun for {} ms, because {cause} kept the poll's timeout at 0.",
+            "The loop spun for at least {} ms, because {cause} kept the poll's timeout at 0.",
             time / MS,
         );
         findings.add(Fault::Spins, cause, time, sentence);

@@ -17,7 +17,13 @@ use trace::Trace;
 use tracer::{Run, Traceable, build_listings};
 
 /// Correct programs whose lesson is what the tracer looks for, with the words of that finding.
-const LESSONS: &[(&str, &str)] = &[("work_stall", "pool was full")];
+const LESSONS: &[(&str, &str)] = &[
+    ("embed_stalls", "blocked"),
+    ("signal_drain", "did not end, because of work"),
+    ("timer_fixed_rate", "blocked"),
+    ("watcher_timeout", "spun"),
+    ("work_stall", "pool was full"),
+];
 
 /// Runs the first command for `program` in its transcript, after those that prepare for it.
 /// One that runs in the background gets a client, if it takes any, and then Ctrl-C.
@@ -107,6 +113,19 @@ fn a_correct_listing_has_no_findings() {
     let faults = faults.into_inner().unwrap();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     assert!(with_callbacks.into_inner().unwrap() > names.len() * 2 / 3);
+}
+
+#[test]
+#[ignore = "builds programs; run by `cargo xtask test`"]
+fn a_server_that_is_cut_off_has_no_findings_and_its_handles_are_listed() {
+    for program in build_listings(&["tcp_echo_server", "signal_watch"]).unwrap() {
+        let trace = support::run(&program, &[] as &[&str], 3);
+        assert!(trace.findings.is_empty(), "{trace}");
+        assert!(
+            trace.ending.contains(" 1") && trace.ending.contains("(made at"),
+            "{trace}"
+        );
+    }
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn check_each_finding(release: bool) {
         ("forever", 3, "never exits", &["did not end", "timer 1", timer]),
         ("spin", 60, "100% CPU", &["spun", "idle 1", "main.rs:[Idle::new]", "closure in main"]),
         ("pool", 60, "stall", &["main.rs:[let hog]", "and work 4", "work 5", "main.rs:[|| 7]"]),
-        ("open", 60, "UV_EBUSY", &["raw.rs:[uv_loop_close]", "timer 1", raw_timer]),
+        ("open", 60, "UV_EBUSY", &["raw.rs:[uv_loop_close]", "timer 2", raw_timer]),
         ("queue", 60, "Memory grows", &["pipe 1", "raw.rs:[uv_pipe_init]", " bytes"]),
         ("twice", 60, "!uv__is_closing", &[raw_timer, "raw.rs:[// first]", "raw.rs:[// second]"]),
         ("thread", 60, "another thread", &["uv_close", raw_timer, "raw.rs:[// elsewhere]"]),
@@ -103,6 +103,29 @@ fn each_fault_is_found_in_a_debug_build() {
 #[ignore = "builds a project; run by `cargo xtask test`"]
 fn each_fault_is_found_in_an_optimised_build() {
     check_each_finding(true);
+}
+
+#[test]
+#[ignore = "builds a project; run by `cargo xtask test`"]
+fn two_projects_of_one_name_are_kept_apart() {
+    let projects = ["one", "two"].map(|word| {
+        let top = tempfile::tempdir().unwrap();
+        let manifest =
+            "[package]\nname = 'same'\nedition = '2021'\n[dependencies]\nlibuv-sys2 = '1'\n";
+        let main = format!("fn main() {{ println!({word:?}) }}");
+        fs::create_dir(top.path().join("src")).unwrap();
+        fs::write(top.path().join("Cargo.toml"), manifest).unwrap();
+        fs::write(top.path().join("src/main.rs"), main).unwrap();
+        fs::copy(root().join("Cargo.lock"), top.path().join("Cargo.lock")).unwrap();
+        (word, top)
+    });
+    for (word, top) in projects {
+        let program = Traceable::build(Project::find(top.path(), None).unwrap(), false);
+        assert_eq!(
+            run(&program.unwrap(), &[""], 60).steps[0].output[0].text,
+            word
+        );
+    }
 }
 
 #[test]

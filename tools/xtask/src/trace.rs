@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::Message;
 use clap::Args;
 use preprocessor::Book;
@@ -43,6 +43,12 @@ pub fn trace(options: &Options) -> Result<()> {
     let program = &options.program;
     let is_path = program.extension().is_some() || program.components().count() > 1;
     let path = match book.program(&program.to_string_lossy()) {
+        Ok(listing) if listing.project()?.is_some() => {
+            bail!(
+                "cannot trace {} by name: it is in a workspace of its own",
+                listing.name
+            )
+        }
         Ok(listing) => listing.path(),
         Err(error) if !is_path && !program.exists() => return Err(error),
         Err(_) => program.clone(),

@@ -16,10 +16,13 @@ pub fn root() -> &'static Path {
         .unwrap()
 }
 
-/// The name and path of each file in `folder` of each listing crate.
+/// The name and path of each file in `folder` of each listing crate of the main workspace.
 pub fn listing_files(folder: &str) -> Vec<(String, PathBuf)> {
     let crates = fs::read_dir(root().join("listings")).unwrap();
-    let folders = crates.flat_map(|entry| fs::read_dir(entry.unwrap().path().join(folder)));
+    let crates = crates.map(|entry| entry.unwrap().path()).filter(|path| {
+        fs::read_to_string(path.join("Cargo.toml")).is_ok_and(|it| !it.contains("[workspace"))
+    });
+    let folders = crates.flat_map(|path| fs::read_dir(path.join(folder)));
     let paths = folders.flatten().map(|entry| entry.unwrap().path());
     let named = paths.map(|path| (path.file_stem().unwrap().display().to_string(), path));
     let mut files: Vec<_> = named.collect();

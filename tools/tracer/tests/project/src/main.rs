@@ -16,10 +16,10 @@ fn main() -> io::Result<()> {
         "forever" => timer.start_repeating(Duration::from_millis(50), |_, _| {})?,
         "spin" => {
             let idle = Idle::new(&event_loop)?;
-            let (start, mut turns) = (std::time::Instant::now(), 0);
+            let mut turns = 0;
             idle.start(move |_, idle| {
                 turns += 1;
-                if turns > 2000 && start.elapsed() > Duration::from_secs(1) {
+                if turns == 1_000_000 {
                     idle.close();
                 }
             })?;
