@@ -46,7 +46,8 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context* context, void* argu
     return _URC_END_OF_STACK;
   uint64_t offset = _Unwind_GetIP(context) - 1 - load_address;
   stack->frames[stack->count++] = offset;
-  return stack->count == MOST_FRAMES || is_own(offset) ? _URC_END_OF_STACK : _URC_NO_REASON;
+  int is_last = stack->count == MOST_FRAMES || ownership(offset) == OWN_LINE;
+  return is_last ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
 static void walk(struct stack* stack) {
@@ -67,7 +68,7 @@ void __sanitizer_cov_trace_pc(void) {
   if (callback_frame == NULL || shared == NULL)
     return;
   uint64_t offset = (uintptr_t) __builtin_return_address(0) - 1 - load_address;
-  if (!is_own(offset))
+  if (!ownership(offset))
     return;
   uintptr_t* frame = __builtin_frame_address(1);
   if (frame < outermost.frame && outermost.frame[1] == outermost.return_address)

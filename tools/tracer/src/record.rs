@@ -58,7 +58,7 @@ impl Traceable {
     /// Runs the program, and hands over each step once it is final.
     pub fn record(&self, run: &Run, mut on_step: impl FnMut(&Step)) -> Result<Trace> {
         let mut symbols = Symbols::new(&self.executable, &self.own_code)?;
-        let ring = Ring::new(&symbols.own_addresses())?;
+        let ring = Ring::new(&symbols.own_map())?;
         let mut follower = Follower::new(symbols);
         let mut program = Program::start(&self.executable, run, &ring)
             .with_context(|| format!("cannot run {}", self.name))?;

@@ -8,7 +8,7 @@ static struct {
   _Atomic uint64_t head, padding[7], tail;
   _Atomic uint64_t brief; /* Set once the tracer keeps no more steps. */
   uint64_t more_padding[6], words[RING_WORDS];
-  /* Non-zero for every four bytes of the executable that are the program's own code. */
+  /* For every four bytes of the executable: OWN_LINE, BEFORE_OWN_LINE or 0. */
   uint8_t own[MAP_BYTES];
 }* shared;
 
@@ -63,8 +63,11 @@ static uint64_t emit(int kind, uint64_t a, uint64_t b, uint64_t c, uint64_t d,
   return fields[1];
 }
 
-static int is_own(uint64_t offset) {
-  return offset / 4 < MAP_BYTES && shared->own[offset / 4];
+/* The second is for a function into which a line of the program has been inlined. */
+enum { OWN_LINE = 1, BEFORE_OWN_LINE };
+
+static int ownership(uint64_t offset) {
+  return offset / 4 < MAP_BYTES ? shared->own[offset / 4] : 0;
 }
 
 static int note_load_address(struct dl_phdr_info* executable, size_t size, void* unused) {

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io;
-use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -46,8 +45,8 @@ pub struct Ring {
 }
 
 impl Ring {
-    /// `own` holds the addresses of the program's own code.
-    pub fn new(own: &[Range<u64>]) -> io::Result<Self> {
+    /// `own` is the map of the program's own code.
+    pub fn new(own: &[u8]) -> io::Result<Self> {
         // SAFETY: the name is a C string.
         let fd = unsafe { libc::memfd_create(c"trace".as_ptr(), libc::MFD_CLOEXEC) };
         if fd < 0 {
@@ -56,11 +55,7 @@ impl Ring {
         // SAFETY: the descriptor is new.
         let file = unsafe { File::from_raw_fd(fd) };
         file.set_len((MAPPED + MAP_BYTES) as u64)?;
-        let mut map = vec![0; own.iter().map(|code| code.end / 4 + 1).max().unwrap_or(0) as usize];
-        for code in own {
-            map[code.start as usize / 4..code.end.div_ceil(4) as usize].fill(1);
-        }
-        file.write_all_at(&map, MAPPED as u64)?;
+        file.write_all_at(own, MAPPED as u64)?;
 
         let (access, fd) = (libc::PROT_READ | libc::PROT_WRITE, file.as_raw_fd());
         // SAFETY: a new mapping, of a file that is long enough.

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -79,13 +78,31 @@ impl<'a> Symbols<'a> {
         })
     }
 
-    /// The addresses of the program's own lines.
-    pub fn own_addresses(&mut self) -> Vec<Range<u64>> {
+    /// Where the program's own lines are, in the form that ring.h describes.
+    pub fn own_map(&mut self) -> Vec<u8> {
         let loader = Rc::clone(&self.loader);
+        let (mut map, mut last_function) = (Vec::new(), 0);
         let rows = loader.find_location_range(1, 1 << 30).into_iter().flatten();
-        rows.filter(|(.., location)| location.file.is_some_and(|it| self.file(it).is_some()))
-            .map(|(start, length, _)| start..start + length)
-            .collect()
+        for (row, length, location) in rows {
+            // Code with no line can carry the name of any file.
+            let file = location.file.filter(|_| location.line > Some(0));
+            if file.is_none_or(|file| self.file(file).is_none()) {
+                continue;
+            }
+            let (start, end) = (row as usize / 4, (row + length).div_ceil(4) as usize);
+            map.resize(map.len().max(end), 0);
+            map[start..end].fill(1);
+            let function = loader.find_symbol_info(row);
+            let function = function.map_or(start, |it| it.address() as usize / 4);
+            if last_function != function {
+                last_function = function;
+                map[function..start]
+                    .iter_mut()
+                    .filter(|it| **it == 0)
+                    .for_each(|it| *it = 2);
+            }
+        }
+        map
     }
 
     /// The innermost line of the program's own in `stack`.

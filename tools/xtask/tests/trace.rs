@@ -137,7 +137,7 @@ fn an_endless_program_keeps_few_steps_and_is_followed_until_ctrl_c() {
             ending.contains("on_idle (my program.rs:3) blocked"),
             "{ending}"
         );
-        assert!(traced.stdout.len() < 1_100_000);
+        assert!(traced.stdout.len() < 1_300_000);
         assert_eq!(traced.code, Some(1));
     }
 }
