@@ -1,5 +1,7 @@
 //! `cargo xtask test` on a machine that lacks its tools. PATH holds only stand-ins.
 
+#![cfg(target_os = "linux")]
+
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
