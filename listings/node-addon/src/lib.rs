@@ -12,7 +12,7 @@ use host::Host;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn napi_register_module_v1(env: napi_env, exports: napi_value) -> napi_value {
-    // SAFETY: Node calls this once in each thread that loads the add-on.
+    // SAFETY: Node is calling, with this thread's environment and exports.
     unsafe { js::load(env, exports, init) }
 }
 

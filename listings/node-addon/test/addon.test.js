@@ -85,6 +85,7 @@ test("a wrong argument throws a TypeError", () => {
     assert.throws(() => send("path", wrong), TypeError);
     assert.throws(() => checksum(wrong), TypeError);
   }
+  assert.throws(() => checksum(new Uint8Array(new SharedArrayBuffer(1))), /not shared/);
 });
 
 test("a failure has Node's code and the path, and removes no one else's file", () => {

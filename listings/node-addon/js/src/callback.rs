@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 use std::rc::{Rc, Weak};
 
 use crate::sys::{self, napi_async_context, napi_env, napi_ref};
-use crate::{Js, Result, Value, catching, check, output};
+use crate::{DEPTH, Js, Result, Value, catching, check, output};
 
 /// A thread's JavaScript, to keep between calls. Once that has ended, this does nothing.
 #[derive(Clone)]
@@ -27,6 +27,7 @@ impl Env {
         let Some(&env) = self.0.upgrade().as_deref() else {
             return;
         };
+        let outer = DEPTH.replace(DEPTH.get() + 1);
         let (js, mut scope) = (Js::new(env), null_mut());
         // SAFETY: the environment is alive, and no value outlives `body` or the scope.
         unsafe {
@@ -36,6 +37,7 @@ impl Env {
             }
             sys::napi_close_handle_scope(env, scope);
         }
+        DEPTH.set(outer);
     }
     // ANCHOR_END: enter
 }

@@ -5,6 +5,7 @@ mod error;
 mod teardown;
 mod value;
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -24,7 +25,13 @@ pub use value::Value;
 #[derive(Clone, Copy)]
 pub struct Js<'scope> {
     env: napi_env,
+    depth: usize,
     scope: PhantomData<&'scope ()>,
+}
+
+thread_local! {
+    /// How many scopes [`Env::enter`] has open. A new value belongs to the innermost.
+    static DEPTH: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Lets `init` fill in the module's exports. An error or a panic makes `require` throw.
@@ -76,8 +83,8 @@ unsafe fn answer(env: napi_env, body: impl FnOnce(Js) -> Result<Value>) -> napi_
 
 impl Js<'_> {
     fn new(env: napi_env) -> Self {
-        let scope = PhantomData;
-        Self { env, scope }
+        let (depth, scope) = (DEPTH.get(), PhantomData);
+        Self { env, depth, scope }
     }
 
     // ANCHOR: event_loop

@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 use std::slice;
 
 use crate::sys::{self, ValueType, napi_status, napi_value, napi_valuetype};
-use crate::{Error, Js, Result, check, output};
+use crate::{DEPTH, Error, Js, Result, check, output};
 
 /// A JavaScript value. It cannot outlive its handle scope.
 #[derive(Clone, Copy)]
@@ -21,6 +21,9 @@ impl<'a> Js<'a> {
         self,
         call: impl FnOnce(*mut napi_value) -> napi_status,
     ) -> Result<Value<'a>> {
+        if self.depth != DEPTH.get() {
+            return Err(Error::Other("use the `Js` of the innermost scope".into()));
+        }
         // SAFETY: the caller vouches for this.
         unsafe { output(call) }.map(|raw| Value { js: self, raw })
     }
@@ -85,6 +88,7 @@ impl Value<'_> {
     /// A copy, since JavaScript may change or free the original.
     pub fn to_bytes(self, name: &str) -> Result<Vec<u8>> {
         let (mut kind, mut length, mut start) = (-1, 0, null_mut());
+        let (mut backing, mut is_ours_alone) = (null_mut(), false);
         // SAFETY: the value's scope is open, and no JavaScript runs here before the copy.
         unsafe {
             sys::napi_get_typedarray_info(
@@ -93,10 +97,15 @@ impl Value<'_> {
                 &mut kind,
                 &mut length,
                 &mut start,
-                null_mut(),
+                &mut backing,
                 null_mut(),
             );
+            sys::napi_is_arraybuffer(self.js.env, backing, &mut is_ours_alone);
             match (kind, length) {
+                // Another Worker could write to a `SharedArrayBuffer` during the copy.
+                (sys::TypedarrayType::uint8_array, _) if !is_ours_alone => {
+                    Err(must_be(name, "in memory that is not shared"))
+                }
                 (sys::TypedarrayType::uint8_array, 0) => Ok(Vec::new()),
                 (sys::TypedarrayType::uint8_array, _) => {
                     Ok(slice::from_raw_parts(start.cast(), length).to_vec())
