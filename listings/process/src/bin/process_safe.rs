@@ -99,7 +99,8 @@ async fn feed(words: &[OsString]) -> io::Result<u8> {
         }
         io::Result::Ok(()) // Dropping the pipe ends the child's input.
     };
-    match select(pin!(copying), pin!(child.wait())).await {
+    let (copying, exit) = (pin!(copying), pin!(child.wait()));
+    match select(copying, exit).await {
         Either::Left((copied, exit)) => copied.map(|()| exit)?.await.map(code_of),
         Either::Right((status, _)) => status.map(code_of),
     }
