@@ -85,6 +85,9 @@ fn one_request(mut stream: TcpStream) {
 #[test]
 #[ignore = "builds every listing again; run by `cargo xtask test`"]
 fn a_correct_listing_has_no_findings() {
+    // Two listings catch a panic, and printing its backtrace really would block the loop.
+    // SAFETY: this process reads its environment only through std, which takes a lock.
+    unsafe { std::env::remove_var("RUST_BACKTRACE") };
     let mut programs = listing_files("src/bin");
     programs.retain(|(name, path)| {
         let source = fs::read_to_string(path).unwrap();
