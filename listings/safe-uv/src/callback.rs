@@ -50,13 +50,17 @@ impl<P> SlotFor<P> {
     /// So call this last, after every use of libuv.
     #[inline]
     pub fn set(&self, closure: P) {
-        self.0.set(Some(closure));
+        if let Some(old) = self.0.replace(Some(closure)) {
+            drop(old);
+        }
     }
 }
 
 impl<P> State for SlotFor<P> {
     #[inline]
     fn release(&self) {
-        self.0.set(None);
+        if let Some(closure) = self.0.take() {
+            drop(closure);
+        }
     }
 }

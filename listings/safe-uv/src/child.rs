@@ -7,8 +7,8 @@ use std::io;
 use std::process::ExitStatus;
 
 use libuv_sys2::{
-    uv_close_cb, uv_errno_t_UV_ESRCH as UV_ESRCH, uv_kill, uv_process_kill, uv_process_options_t,
-    uv_process_t, uv_spawn,
+    uv_close_cb, uv_errno_t_UV_ESRCH as UV_ESRCH, uv_handle_t, uv_kill, uv_process_kill,
+    uv_process_options_t, uv_process_t, uv_spawn,
 };
 
 use crate::error::check;
@@ -46,6 +46,11 @@ impl State for Running {
     fn release(&self) {
         self.pipes.iter().for_each(|pipe| pipe.set(None));
         self.on_exit.set(None);
+    }
+
+    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
+        // SAFETY: the caller vouches for both.
+        unsafe { close(handle.cast(), on_close) };
     }
 }
 
@@ -239,7 +244,7 @@ impl Running {
 /// # Safety
 /// `Child::spawn` made the handle, it is open, and `on_close` is its close callback.
 #[cold]
-pub(crate) unsafe fn close(raw: *mut uv_process_t, on_close: uv_close_cb) {
+unsafe fn close(raw: *mut uv_process_t, on_close: uv_close_cb) {
     // SAFETY: the caller vouches for both.
     unsafe {
         let state = Handle::<_, Running>::state_of(raw);

@@ -123,18 +123,21 @@ impl Loop {
     /// `raw` is the loop that is making the current callback.
     #[inline]
     pub(crate) unsafe fn enter(raw: *mut uv_loop_t, body: impl FnOnce(&Loop)) {
-        let guest = guest::enter(raw);
-        // SAFETY: any other loop is ours. `run` or `drop` is up the stack, and keeps it alive.
-        let inner = guest.unwrap_or(unsafe { NonNull::new_unchecked(raw.cast()) });
-        let this = ManuallyDrop::new(Self(inner));
-        this.guard(|| body(&this));
-        if guest.is_some() {
-            // SAFETY: `guest::enter` returned this, and the callback is over.
-            unsafe { guest::leave(inner) };
+        let call = |inner| {
+            let this = ManuallyDrop::new(Self(inner));
+            this.guard(|| body(&this));
+        };
+        // SAFETY: a loop with no guest is ours. `run` or `drop` is up the stack, and keeps it alive.
+        unsafe {
+            if guest::any() {
+                guest::enter(raw, call);
+            } else {
+                call(NonNull::new_unchecked(raw.cast()));
+            }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn guard(&self, body: impl FnOnce()) {
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(body)) {
             self.inner().keep_panic(payload);

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use libuv_sys2::{
     uv_cancel, uv_close, uv_close_cb, uv_fs_poll_cb, uv_fs_poll_init, uv_fs_poll_start,
-    uv_fs_poll_t, uv_fs_t, uv_loop_t, uv_stat_t, uv_timer_t,
+    uv_fs_poll_t, uv_fs_t, uv_handle_t, uv_loop_t, uv_stat_t, uv_timer_t,
 };
 
 use crate::callback::Slot;
@@ -25,6 +25,11 @@ impl State for Polling {
     fn release(&self) {
         os::job_ended(); // libuv may use the pool at any time, so the handle counts as a job.
         self.0.release();
+    }
+
+    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
+        // SAFETY: the caller vouches for both.
+        unsafe { close(handle.cast(), on_close) };
     }
 }
 
@@ -114,7 +119,7 @@ struct Context {
 /// # Safety
 /// `FsPoll::watch` made the handle. It is open, and `on_close` is its close callback.
 #[cold]
-pub(crate) unsafe fn close(raw: *mut uv_fs_poll_t, on_close: uv_close_cb) {
+unsafe fn close(raw: *mut uv_fs_poll_t, on_close: uv_close_cb) {
     // SAFETY: a started handle has a context, whose request has been submitted and never
     // cancelled. `uv_cancel` leaves it alone if it is running or has finished.
     unsafe {

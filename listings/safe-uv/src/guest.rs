@@ -8,7 +8,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use libuv_sys2::{uv_handle_t, uv_loop_t};
@@ -114,7 +114,7 @@ impl Guest {
     fn close_handles(&self) {
         for handle in self.to_close.take() {
             // SAFETY: a handle is in the set only until its close callback.
-            unsafe { close_if_open(handle, ptr::null_mut()) };
+            unsafe { close_if_open(handle) };
         }
     }
 
@@ -140,22 +140,27 @@ pub(crate) fn handle_opened(event_loop: *mut uv_loop_t, handle: *mut uv_handle_t
     }
 }
 
-/// If this loop is a host's, finds its guest, and keeps that alive until [`leave`].
-#[inline]
-pub(crate) fn enter(event_loop: *mut uv_loop_t) -> Option<NonNull<Inner>> {
-    let inner = find(event_loop)?;
-    // SAFETY: `find` returns only what is listed.
-    let depth = unsafe { &guest_of(inner).depth };
-    depth.set(depth.get() + 1);
-    Some(inner)
+/// Makes a callback on a loop that may be a host's, whose guest then lives until it returns.
+///
+/// # Safety
+/// As for [`Loop::enter`].
+#[cold]
+#[inline(never)]
+pub(crate) unsafe fn enter(event_loop: *mut uv_loop_t, call: impl FnOnce(NonNull<Inner>)) {
+    let guest = find(event_loop);
+    // SAFETY: `find` returns only what is listed, and any other loop is the start of an `Inner`.
+    unsafe {
+        guest.inspect(|&inner| guest_of(inner).depth.update(|depth| depth + 1));
+        call(guest.unwrap_or(NonNull::new_unchecked(event_loop.cast())));
+        guest.inspect(|&inner| leave(inner));
+    }
 }
 
 /// Does what `run` and `drop` do after the callbacks of an ordinary loop.
 ///
 /// # Safety
-/// `inner` came from [`enter`], and is not used again.
-#[cold]
-pub(crate) unsafe fn leave(inner: NonNull<Inner>) {
+/// [`enter`] has counted a callback of `inner`, which is not used again.
+unsafe fn leave(inner: NonNull<Inner>) {
     // SAFETY: it stays listed while its depth is above 0.
     let (shared, guest) = unsafe { (inner.as_ref(), guest_of(inner)) };
     if let Some(payload) = shared.panic.take() {
@@ -186,8 +191,13 @@ pub(crate) fn find(host: *mut uv_loop_t) -> Option<NonNull<Inner>> {
     fn search(host: *mut uv_loop_t) -> Option<NonNull<Inner>> {
         FIRST.with(|first| link_to(first, host).get())
     }
-    // A thread sees its own additions, and has no use for those of others.
-    (GUESTS.load(Relaxed) > 0).then(|| search(host))?
+    any().then(|| search(host))?
+}
+
+/// Whether any loop has a guest. A thread sees its own additions, and has no use for those of others.
+#[inline]
+pub(crate) fn any() -> bool {
+    GUESTS.load(Relaxed) > 0
 }
 
 /// The link that leads to the guest of `host`, or else the empty one that ends the list.

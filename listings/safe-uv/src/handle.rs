@@ -4,24 +4,27 @@ use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
 use std::io;
 use std::mem::{self, ManuallyDrop, MaybeUninit};
+use std::ptr;
 use std::rc::Rc;
 
-#[cfg(unix)]
-use libuv_sys2::uv_handle_type_UV_TTY as UV_TTY;
-use libuv_sys2::{
-    uv_close, uv_close_cb, uv_handle_t, uv_handle_type_UV_FS_POLL as UV_FS_POLL,
-    uv_handle_type_UV_PROCESS as UV_PROCESS, uv_handle_type_UV_SIGNAL as UV_SIGNAL,
-    uv_handle_type_UV_TCP as UV_TCP, uv_is_closing, uv_loop_t, uv_ref, uv_unref,
-};
+use libuv_sys2::{uv_close, uv_close_cb, uv_handle_t, uv_loop_t, uv_ref, uv_unref};
 
 use crate::error::{check, closed};
-use crate::{Loop, child, file_sender, fs_poll, guest, signal};
+use crate::{Loop, guest, signal};
 
 // ANCHOR: types
 /// The Rust side of a handle.
 pub(crate) trait State {
     /// Drops the user's callbacks, which may be what owns the handle.
     fn release(&self);
+
+    /// # Safety
+    /// The handle is open and has this state, and `on_close` is its close callback.
+    #[inline]
+    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
+        // SAFETY: the caller vouches for both.
+        unsafe { uv_close(handle, on_close) };
+    }
 }
 
 /// `raw` comes first, so libuv's pointer to it is also a pointer to this.
@@ -32,9 +35,10 @@ struct Block<Raw, S> {
 }
 
 /// The user's share of a `Block`. libuv holds the other until the close callback.
-pub(crate) struct Handle<Raw, S>(Rc<Block<Raw, S>>);
+pub(crate) struct Handle<Raw, S: State>(Rc<Block<Raw, S>>);
 
-impl<Raw, S> Drop for Handle<Raw, S> {
+impl<Raw, S: State> Drop for Handle<Raw, S> {
+    #[inline]
     fn drop(&mut self) {
         self.close();
     }
@@ -58,9 +62,9 @@ impl<Raw, S: State> Handle<Raw, S> {
 
         let libuvs_share = Rc::into_raw(Rc::clone(&block)).cast_mut();
         let header = libuvs_share.cast::<uv_handle_t>();
-        let on_close: unsafe extern "C" fn(_) = Self::on_close;
+        let close: unsafe extern "C" fn(_) = Self::start_close;
         // SAFETY: every handle has these. `close_if_open` reads `data`, and the copy marks ours.
-        unsafe { ((*header).close_cb, (*header).data) = (Some(on_close), on_close as _) };
+        unsafe { ((*header).close_cb, (*header).data) = (Some(close), close as _) };
         guest::handle_opened(event_loop, header);
         Ok(Self(block))
     }
@@ -68,19 +72,30 @@ impl<Raw, S: State> Handle<Raw, S> {
     unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
         // SAFETY: this is the share that `new` gave to libuv, which is done with it.
         unsafe {
-            let block = Rc::from_raw(handle.cast::<Block<Raw, S>>());
             Loop::enter((*handle).loop_, move |event_loop| {
                 if let Some(guest) = &event_loop.inner().guest {
                     guest.handle_closed(handle);
                 }
+                let block = Rc::from_raw(handle.cast::<Block<Raw, S>>());
                 block.state.release();
             });
         }
     }
     // ANCHOR_END: new
-}
 
-impl<Raw, S> Handle<Raw, S> {
+    // ANCHOR: close
+    /// # Safety
+    /// The handle is open, and `new` made it with these types.
+    #[inline]
+    unsafe extern "C" fn start_close(handle: *mut uv_handle_t) {
+        // SAFETY: the caller vouches for the handle, and with `data` null nobody closes it again.
+        unsafe {
+            (*handle).data = ptr::null_mut();
+            S::close(handle, Some(Self::on_close));
+        }
+    }
+    // ANCHOR_END: close
+
     // ANCHOR: enter
     /// Runs `body` from a callback, with a view of the handle that owns no share.
     ///
@@ -126,14 +141,18 @@ impl<Raw, S> Handle<Raw, S> {
     #[inline]
     pub fn is_closed(&self) -> bool {
         // SAFETY: these read only the handle, and our share keeps that alive.
-        unsafe { uv_is_closing(self.header()) != 0 || signal::waits_to_close(self.header()) }
+        unsafe { (*self.header()).data.is_null() || signal::waits_to_close(self.header()) }
     }
     // ANCHOR_END: open
 
     #[inline]
     pub fn close(&self) {
-        // SAFETY: `new` made this handle, and our share keeps it alive.
-        unsafe { close_if_open(self.header(), std::ptr::null_mut()) };
+        // SAFETY: `new` made this handle, and `data` is null unless it is open.
+        unsafe {
+            if !(*self.header()).data.is_null() {
+                Self::start_close(self.header());
+            }
+        }
     }
 
     pub fn set_referenced(&self, referenced: bool) {
@@ -150,31 +169,18 @@ impl<Raw, S> Handle<Raw, S> {
     }
 }
 
-// ANCHOR: close
-/// Starts to close a handle of any type, once. The loop's teardown calls it too.
+/// Starts to close a handle of any type, once.
 ///
 /// # Safety
 /// `Handle::new` made the handle, and it has not been freed.
-#[inline]
-pub(crate) unsafe extern "C" fn close_if_open(handle: *mut uv_handle_t, _: *mut c_void) {
-    // SAFETY: `data` is the close callback for this handle's own type.
+pub(crate) unsafe fn close_if_open(handle: *mut uv_handle_t) {
+    // SAFETY: `data` is null, or the `start_close` for this handle's own type.
     unsafe {
-        if uv_is_closing(handle) == 0 {
-            let on_close = mem::transmute::<*mut c_void, uv_close_cb>((*handle).data);
-            // These have changed or lent something outside the loop, and undo that first.
-            match (*handle).type_ {
-                UV_SIGNAL if !signal::stop_for_close(handle.cast()) => {}
-                UV_FS_POLL => fs_poll::close(handle.cast(), on_close),
-                UV_TCP => file_sender::close(handle, on_close),
-                UV_PROCESS => child::close(handle.cast(), on_close),
-                #[cfg(unix)]
-                UV_TTY => crate::tty::close(handle.cast(), on_close),
-                _ => uv_close(handle, on_close),
-            }
+        if let Some(start_close) = mem::transmute::<*mut c_void, uv_close_cb>((*handle).data) {
+            start_close(handle);
         }
     }
 }
-// ANCHOR_END: close
 
 /// The methods that every public handle type has. Its field 0 is a `Handle`.
 macro_rules! common_methods {

@@ -14,7 +14,7 @@ pub(crate) mod sealed {
     use std::ffi::c_int;
     use std::{fmt, io};
 
-    use libuv_sys2::uv_stream_t;
+    use libuv_sys2::{uv_close, uv_close_cb, uv_handle_t, uv_stream_t};
 
     /// Where the kinds differ. The defaults suit a socket.
     pub trait Differences: Default + fmt::Debug + Unpin + 'static {
@@ -37,6 +37,16 @@ pub(crate) mod sealed {
         #[inline]
         unsafe fn after_shutdown(_stream: *mut uv_stream_t, status: c_int) -> c_int {
             status
+        }
+
+        /// Undoes what the stream has changed or lent outside the loop, and starts to close it.
+        ///
+        /// # Safety
+        /// The stream is open, and `on_close` is its close callback.
+        #[inline]
+        unsafe fn close(stream: *mut uv_handle_t, on_close: uv_close_cb) {
+            // SAFETY: the caller vouches for both.
+            unsafe { uv_close(stream, on_close) };
         }
 
         /// Refuses a write that libuv would abort on.

@@ -1,9 +1,9 @@
 //! What only a pipe can do.
 
 use std::ffi::c_int;
+use std::io;
 #[cfg(unix)]
 use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd};
-use std::{io, ptr};
 
 use libuv_sys2::{
     uv_errno_t_UV_ENOTSOCK as UV_ENOTSOCK, uv_is_readable, uv_loop_t, uv_pipe_init, uv_pipe_t,
@@ -38,7 +38,7 @@ impl Differences for PipeKind {
         // SAFETY: a `Handle` made the stream, and its close callback has not come.
         unsafe {
             if status == 0 && uv_is_readable(stream) == 0 {
-                close_if_open(stream.cast(), ptr::null_mut());
+                close_if_open(stream.cast());
             }
         }
         status

@@ -62,12 +62,12 @@ impl Loop {
 ///
 /// # Safety
 /// `Handle::new` made the handle, or it follows the rules of [`Loop::as_raw`].
-pub(crate) unsafe extern "C" fn close_any(handle: *mut uv_handle_t, unused: *mut c_void) {
-    // SAFETY: an open handle has its close callback in both fields only if `Handle::new` put it there.
+pub(crate) unsafe extern "C" fn close_any(handle: *mut uv_handle_t, _: *mut c_void) {
+    // SAFETY: an open handle has one function in both fields only if `Handle::new` put it there.
     unsafe {
-        let (data, on_close) = ((*handle).data, (*handle).close_cb);
-        if on_close.is_some_and(|on_close| on_close as *mut c_void == data) {
-            close_if_open(handle, unused);
+        let (data, copy) = ((*handle).data, (*handle).close_cb);
+        if copy.is_some_and(|copy| copy as *mut c_void == data) {
+            close_if_open(handle);
         } else if uv_is_closing(handle) == 0 {
             uv_close(handle, None);
         }

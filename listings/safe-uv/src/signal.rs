@@ -3,8 +3,8 @@ use std::ffi::c_int;
 use std::io;
 
 use libuv_sys2::{
-    uv_handle_t, uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_ref, uv_signal_init, uv_signal_start,
-    uv_signal_stop, uv_signal_t,
+    uv_close, uv_close_cb, uv_handle_t, uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_ref,
+    uv_signal_init, uv_signal_start, uv_signal_stop, uv_signal_t,
 };
 
 use crate::callback::Callback;
@@ -31,6 +31,25 @@ struct Watching {
 impl State for Watching {
     fn release(&self) {
         self.callback.release();
+    }
+
+    /// On Windows, libuv finishes the close of a watcher as soon as its own callback returns, even
+    /// if another signal is on its way to it. Such a watcher waits for that one, and closes then.
+    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
+        let raw = handle.cast::<uv_signal_t>();
+        // SAFETY: the caller vouches for the watcher. Once it is stopped, no other thread writes to it.
+        unsafe {
+            stop(raw);
+            let (state, coming) = (Handle::<_, Self>::state_of(raw), os::signal_on_its_way(raw));
+            if coming == 0 || !state.in_callback.get() {
+                return uv_close(handle, on_close);
+            }
+            state.waits_to_close.set(true);
+            // Until `uv_close`, `close_cb` is the copy of `data` that lets us close again.
+            (*handle).data = (*handle).close_cb.expect("`Handle::new` set it") as _;
+            uv_signal_start(raw, Some(Signal::on_signal), coming);
+            uv_ref(handle);
+        }
     }
 }
 
@@ -131,33 +150,7 @@ impl Signal {
     }
 }
 
-/// Stops the watcher, and says whether `uv_close` may follow.
-///
-/// On Windows, libuv finishes the close of a watcher as soon as its own callback returns,
-/// even if another signal is on its way to it. Such a watcher waits for that one, and closes then.
-///
-/// # Safety
-/// `Signal::new` made the watcher, and libuv is not closing it.
-#[cold]
-pub(crate) unsafe fn stop_for_close(raw: *mut uv_signal_t) -> bool {
-    // SAFETY: the caller vouches for the watcher. Once it is stopped, no other thread writes to it.
-    unsafe {
-        stop(raw);
-        let (state, coming) = (
-            Handle::<_, Watching>::state_of(raw),
-            os::signal_on_its_way(raw),
-        );
-        if coming == 0 || !state.in_callback.get() {
-            return true;
-        }
-        state.waits_to_close.set(true);
-        uv_signal_start(raw, Some(Signal::on_signal), coming);
-        uv_ref(raw.cast());
-        false
-    }
-}
-
-/// Whether this is a watcher whose close [`stop_for_close`] has put off.
+/// Whether this is a watcher whose close has been put off.
 ///
 /// # Safety
 /// `Handle::new` made the handle, and it has not been freed.

@@ -1,10 +1,10 @@
 //! Reading and writing, for every kind of stream.
 
 use std::ffi::c_int;
-use std::{io, ptr};
+use std::io;
 
 use libuv_sys2::{
-    uv_buf_t, uv_connect_cb, uv_connect_t, uv_errno_t_UV_EALREADY as UV_EALREADY,
+    uv_buf_t, uv_close_cb, uv_connect_cb, uv_connect_t, uv_errno_t_UV_EALREADY as UV_EALREADY,
     uv_errno_t_UV_ECANCELED as UV_ECANCELED, uv_errno_t_UV_ENOTCONN as UV_ENOTCONN,
     uv_errno_t_UV_EOF as UV_EOF, uv_handle_t, uv_loop_t, uv_read_start, uv_read_stop, uv_shutdown,
     uv_shutdown_t, uv_stream_get_write_queue_size, uv_stream_t, uv_try_write, uv_write, uv_write_t,
@@ -35,6 +35,11 @@ pub(crate) struct Inner<K: Kind> {
 impl<K: Kind> State for Inner<K> {
     fn release(&self) {
         self.on_read.release();
+    }
+
+    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
+        // SAFETY: the caller vouches for both.
+        unsafe { K::close(handle, on_close) };
     }
 }
 
@@ -71,7 +76,7 @@ impl<K: Kind> Stream<K> {
                 let stream = (*request).handle;
                 if status < 0 {
                     // Left open, it could take a shutdown that libuv would never finish.
-                    close_if_open(stream.cast(), ptr::null_mut());
+                    close_if_open(stream.cast());
                 }
                 let mut unsent = Vec::new();
                 Handle::enter(stream.cast(), Stream::<K>, |_, this| {

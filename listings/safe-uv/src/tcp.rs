@@ -5,15 +5,15 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use libuv_sys2::{
-    uv_loop_t, uv_tcp_connect, uv_tcp_getpeername, uv_tcp_getsockname, uv_tcp_init,
-    uv_tcp_keepalive, uv_tcp_nodelay, uv_tcp_t,
+    uv_close_cb, uv_handle_t, uv_loop_t, uv_tcp_connect, uv_tcp_getpeername, uv_tcp_getsockname,
+    uv_tcp_init, uv_tcp_keepalive, uv_tcp_nodelay, uv_tcp_t,
 };
 use socket2::SockAddr;
 
 use crate::address::address_of;
 use crate::error::check;
 use crate::kind::sealed::Differences;
-use crate::{Loop, Stream};
+use crate::{Loop, Stream, file_sender};
 
 /// The kind of a [`TcpStream`].
 #[derive(Debug, Default)]
@@ -21,6 +21,11 @@ pub struct TcpKind(());
 
 impl Differences for TcpKind {
     type Raw = uv_tcp_t;
+
+    unsafe fn close(stream: *mut uv_handle_t, on_close: uv_close_cb) {
+        // SAFETY: the caller vouches for both.
+        unsafe { file_sender::close(stream, on_close) };
+    }
 }
 
 /// A TCP connection. [`Stream`] says how it reads, writes and closes.

@@ -8,8 +8,9 @@ use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::{mem, panic, process};
 
 use libuv_sys2::{
-    uv_close, uv_close_cb, uv_errno_t_UV_ENOTSOCK as UV_ENOTSOCK, uv_fileno, uv_stream_t,
-    uv_tty_get_winsize, uv_tty_init, uv_tty_mode_t_UV_TTY_MODE_NORMAL as UV_TTY_MODE_NORMAL,
+    uv_close, uv_close_cb, uv_errno_t_UV_ENOTSOCK as UV_ENOTSOCK, uv_fileno, uv_handle_t,
+    uv_stream_t, uv_tty_get_winsize, uv_tty_init,
+    uv_tty_mode_t_UV_TTY_MODE_NORMAL as UV_TTY_MODE_NORMAL,
     uv_tty_mode_t_UV_TTY_MODE_RAW as UV_TTY_MODE_RAW, uv_tty_set_mode, uv_tty_t,
 };
 
@@ -26,6 +27,11 @@ pub struct TtyKind {
 
 impl Differences for TtyKind {
     type Raw = uv_tty_t;
+
+    unsafe fn close(stream: *mut uv_handle_t, on_close: uv_close_cb) {
+        // SAFETY: the caller vouches for both.
+        unsafe { close(stream.cast(), on_close) };
+    }
 
     unsafe fn after_shutdown(_: *mut uv_stream_t, status: c_int) -> c_int {
         if status == UV_ENOTSOCK { 0 } else { status }
@@ -195,7 +201,7 @@ unsafe fn leave_raw_mode(raw: *mut uv_tty_t) -> io::Result<()> {
 /// # Safety
 /// The handle is open, and `on_close` is its close callback.
 #[cold]
-pub(crate) unsafe fn close(raw: *mut uv_tty_t, on_close: uv_close_cb) {
+unsafe fn close(raw: *mut uv_tty_t, on_close: uv_close_cb) {
     // SAFETY: the caller vouches for both. The descriptor in `SAVED` is open
     // while we hold the lock, and zeroes are valid settings.
     unsafe {
