@@ -46,7 +46,11 @@ pub trait Run {
 impl Run for Command {
     fn start(&mut self) -> Running {
         #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(self, 0);
+        {
+            static ONCE: std::sync::Once = std::sync::Once::new();
+            ONCE.call_once(keep_ignored_signals_from_children);
+            std::os::unix::process::CommandExt::process_group(self, 0);
+        }
         let mut child = self
             .spawn()
             .unwrap_or_else(|error| panic!("cannot start {self:?}: {error}"));
@@ -56,6 +60,23 @@ impl Run for Command {
             stderr: Capture::new(child.stderr.take()),
             limit: time_limit(),
             child,
+        }
+    }
+}
+
+/// Under `nohup` or in the background, the tests ignore these signals, and so would their
+/// programs. A handler that does nothing has the same effect here, and is not inherited.
+#[cfg(unix)]
+fn keep_ignored_signals_from_children() {
+    extern "C" fn ignore(_: libc::c_int) {}
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+        // SAFETY: all zeroes is a valid action, and the handler touches nothing.
+        unsafe {
+            let mut action = std::mem::zeroed::<libc::sigaction>();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            if action.sa_sigaction == libc::SIG_IGN {
+                libc::signal(signal, ignore as *const () as libc::sighandler_t);
+            }
         }
     }
 }
