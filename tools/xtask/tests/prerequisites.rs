@@ -74,6 +74,7 @@ fn with_an_old_node(micromamba: Option<&str>) -> String {
     fs::hard_link(env!("CARGO_BIN_EXE_xtask"), path.join("xtask")).unwrap();
     let others = [
         "valgrind", "strace", "nc", "script", "curl", "openssl", "wrk", "chromium", "git", "unzip",
+        "cmake", "make", "c++", "cc",
     ];
     let scripts = others
         .map(|name| (name, "echo 99.0"))
