@@ -65,10 +65,13 @@ impl Loop {
 pub(crate) unsafe extern "C" fn close_any(handle: *mut uv_handle_t, _: *mut c_void) {
     // SAFETY: an open handle has one function in both fields only if `Handle::new` put it there.
     unsafe {
+        if uv_is_closing(handle) != 0 {
+            return;
+        }
         let (data, copy) = ((*handle).data, (*handle).close_cb);
         if copy.is_some_and(|copy| copy as *mut c_void == data) {
             close_if_open(handle);
-        } else if uv_is_closing(handle) == 0 {
+        } else {
             uv_close(handle, None);
         }
     }

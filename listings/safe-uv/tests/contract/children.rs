@@ -209,3 +209,23 @@ pub fn have_descendants_that_are_found_outside_the_group() {
         std::thread::yield_now();
     }
 }
+
+#[cfg(target_os = "linux")]
+pub fn are_adopted_when_their_parent_ends_but_strangers_are_spared() {
+    let mut stranger = std::process::Command::new("true").spawn().unwrap();
+    let event_loop = Loop::new().unwrap();
+    let descendants = safe_uv::Descendants::adopt(&event_loop).unwrap();
+    assert!(!descendants.signal(0));
+
+    let mut command = Command::new("sh");
+    let child = start(&event_loop, command.args(["-c", "setsid -f sleep 100"]));
+    event_loop.run().unwrap();
+    assert!(child.status().unwrap().success() && descendants.signal(0));
+    while descendants.signal(libc::SIGKILL) {
+        let _turn = timer(&event_loop, NOW, |_, _| {});
+        event_loop.run().unwrap();
+    }
+    assert!(stranger.wait().unwrap().success());
+    drop(event_loop);
+    assert!(!descendants.signal(0));
+}

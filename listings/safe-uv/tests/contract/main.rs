@@ -54,6 +54,8 @@ testkit::scenarios![
     signals::get_their_earlier_action_back_from_the_last_watcher,
     #[cfg(unix)]
     signals::arrive_even_if_they_were_blocked,
+    #[cfg(unix)]
+    signals::can_be_raised_and_are_not_ignored_while_watched,
     exiting::from_a_job_keeps_its_status,
     exiting::waits_for_no_job,
     exiting::with_a_thread_local_loop_and_a_job_ends,
@@ -159,6 +161,8 @@ testkit::scenarios![
     children::have_a_group_that_outlives_them,
     #[cfg(target_os = "linux")]
     children::have_descendants_that_are_found_outside_the_group,
+    #[cfg(target_os = "linux")]
+    children::are_adopted_when_their_parent_ends_but_strangers_are_spared,
     sending_files::a_full_socket_holds_no_thread_and_the_count_is_what_arrives,
     sending_files::a_stream_that_is_connecting_has_no_sender,
     sending_files::a_sender_neither_keeps_its_socket_nor_reaches_the_next_one,

@@ -21,6 +21,8 @@ pub fn the_loops_drop_closes_a_users_handles_and_ignores_their_data() {
         assert_eq!(sys::uv_fs_poll_init(event_loop.as_raw(), poller), 0);
         assert_eq!(sys::uv_timer_init(event_loop.as_raw(), timer), 0);
         (*signal).data = poller.cast();
+        // Once it is closing, this one has the same function in two fields, as the library's have.
+        (*timer).data = on_close as _;
         sys::uv_close(timer.cast(), Some(on_close));
         drop(event_loop);
         assert_eq!(CLOSED.load(SeqCst), 1);

@@ -98,3 +98,18 @@ pub fn arrive_even_if_they_were_blocked() {
     event_loop.run().unwrap();
     log.expect(&["caught"]);
 }
+
+pub fn can_be_raised_and_are_not_ignored_while_watched() {
+    let (event_loop, log) = (Loop::new().unwrap(), Log::default());
+    assert!(Signal::is_ignored(libc::SIGPIPE) && Signal::raise(-1).is_err());
+    let (signal, shared) = (Signal::new(&event_loop).unwrap(), log.clone());
+    let started = signal.start(libc::SIGPIPE, move |_, signal| {
+        shared.push("raised");
+        signal.close();
+    });
+    started.unwrap();
+    assert!(!Signal::is_ignored(libc::SIGPIPE));
+    Signal::raise(libc::SIGPIPE).unwrap();
+    event_loop.run().unwrap();
+    log.expect(&["raised"]);
+}
