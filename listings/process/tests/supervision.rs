@@ -39,6 +39,10 @@ const ALL: [&[&str]; 7] = [
 fn shell(program: &[&str], script: &str) -> Command {
     let mut command = command(program[0]);
     command.args(&program[1..]).args(["sh", "-c", script]);
+    // The tests themselves may have been started in the background, or by `nohup`.
+    for signal in [libc::SIGHUP, libc::SIGINT] {
+        set_action(&mut command, signal, libc::SIG_DFL);
+    }
     command
 }
 
