@@ -41,7 +41,8 @@ fn replay(program: &Traceable, client: impl Fn(TcpStream)) -> Trace {
         if let Some((_, arguments)) = command.split_once(name).filter(|_| line.starts_with('$')) {
             words = shlex::split(arguments).unwrap_or_default();
             break;
-        } else if !command.ends_with('&') {
+        } else if !command.ends_with('&') && name != "process_launch" {
+            // That program's command outlives it, and would wait for ever on a FIFO.
             prepare(command, folder.path(), path.ancestors().nth(3).unwrap());
         }
     }
