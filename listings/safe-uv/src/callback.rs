@@ -14,6 +14,19 @@ pub(crate) type Callback<H> = Slot<dyn FnMut(&Loop, &H)>;
 /// A slot that holds a closure of one word without allocating, for handles that come by the thousand.
 pub(crate) type SmallSlot<F> = SlotFor<SmallBox<F, S1>>;
 
+/// Wraps a closure for a `SmallSlot`. A larger one goes in a `Box` first, since a `SmallBox`
+/// would leak an allocation of its own if the closure's destructor panicked.
+macro_rules! small_box {
+    ($closure:ident) => {
+        if size_of_val(&$closure) <= size_of::<usize>() {
+            smallbox::smallbox!($closure)
+        } else {
+            smallbox::smallbox!(Box::new($closure))
+        }
+    };
+}
+pub(crate) use small_box;
+
 // ANCHOR: slot
 pub(crate) type Slot<F> = SlotFor<Box<F>>;
 pub(crate) struct SlotFor<P>(Cell<Option<P>>);

@@ -9,10 +9,9 @@ use libuv_sys2::{
     uv_errno_t_UV_EOF as UV_EOF, uv_handle_t, uv_loop_t, uv_read_start, uv_read_stop, uv_shutdown,
     uv_shutdown_t, uv_stream_get_write_queue_size, uv_stream_t, uv_try_write, uv_write, uv_write_t,
 };
-use smallbox::smallbox;
 
 use crate::Loop;
-use crate::callback::SmallSlot;
+use crate::callback::{SmallSlot, small_box};
 use crate::early::{self, Early};
 use crate::error::check;
 use crate::handle::{Handle, State, close_if_open, common_methods};
@@ -128,7 +127,7 @@ impl<K: Kind> Stream<K> {
         callback: impl FnMut(&Loop, &Self, io::Result<&mut Vec<u8>>) + 'static,
     ) -> io::Result<()> {
         self.resume_reading()?;
-        self.0.state().on_read.set(smallbox!(callback));
+        self.0.state().on_read.set(small_box!(callback));
         Ok(())
     }
 

@@ -5,10 +5,9 @@ use libuv_sys2::{
     uv_hrtime, uv_loop_t, uv_now, uv_timer_init, uv_timer_start, uv_timer_stop, uv_timer_t,
     uv_update_time,
 };
-use smallbox::smallbox;
 
 use crate::Loop;
-use crate::callback::SmallSlot;
+use crate::callback::{SmallSlot, small_box};
 use crate::error::check;
 use crate::handle::{Handle, common_methods};
 
@@ -45,7 +44,7 @@ impl Timer {
         callback: impl FnMut(&Loop, &Self) + 'static,
     ) -> io::Result<()> {
         self.arm(delay, 0)?;
-        self.0.state().set(smallbox!(callback));
+        self.0.state().set(small_box!(callback));
         Ok(())
     }
 
@@ -78,7 +77,7 @@ impl Timer {
     ) -> io::Result<()> {
         let period = period.max(Duration::from_millis(1));
         self.arm(period, milliseconds(period))?;
-        self.0.state().set(smallbox!(callback));
+        self.0.state().set(small_box!(callback));
         Ok(())
     }
 
