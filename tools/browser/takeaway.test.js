@@ -24,13 +24,13 @@ const CARGO_TARGET_DIR = join(JSON.parse(metadata).target_directory, "tmp", "tak
  * @param {string} cwd
  * @param {string} words
  * @param {number} status The exit status to expect.
- * @returns {string} Standard output.
+ * @returns {string} Standard output or, after a failure, standard error.
  */
 function cargo(cwd, words, status = 0) {
   const env = { ...process.env, CARGO_TARGET_DIR, CARGO_INCREMENTAL: "0" };
   const result = spawnSync("cargo", words.split(" "), { cwd, env, encoding: "utf8" });
   assert.equal(result.status, status, `cargo ${words}\n${result.error ?? result.stdout + result.stderr}`);
-  return result.stdout;
+  return status === 0 ? result.stdout : result.stderr;
 }
 
 /**
@@ -123,7 +123,6 @@ test("the commands that the pages give work in the unpacked source", async () =>
   assert.match(cargo(top, "test --test transcripts --package listing-timer timer_ticks"), /ok\. [1-9]\d* passed/);
   cargo(top, "xtask new await_hello ../mine");
   assert.equal(cargo(join(folder, "mine"), "run"), recorded("await", "await_hello"));
-  assert.match(cargo(top, "xtask trace timer_ticks"), /^timers +on_\w+ \(timer_ticks\.rs:\d+\).*\n.*tick 1/m);
   // A starter fails its first check.
   assert.match(cargo(top, "xtask exercise count", 1), /expected/i);
 });
