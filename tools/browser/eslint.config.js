@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["book/", "target/", "**/target/", "theme/search/vendor/"] },
+  { ignores: ["book/", "target/", "**/target/", "src/search-the-book.js", "theme/search/vendor/"] },
   js.configs.recommended,
   { files: ["listings/node/js/**", "listings/node-addon/**"], languageOptions: { globals: globals.node } },
   { files: ["theme/**"], languageOptions: { sourceType: "script", globals: globals.browser } },

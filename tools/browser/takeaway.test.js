@@ -124,5 +124,5 @@ test("the commands that the pages give work in the unpacked source", async () =>
   cargo(top, "xtask new await_hello ../mine");
   assert.equal(cargo(join(folder, "mine"), "run"), recorded("await", "await_hello"));
   // A starter fails its first check.
-  assert.match(cargo(top, "xtask exercise count", 1), /expected/i);
+  assert.match(cargo(top, "xtask exercise count", 1), /^FAILED +counts to 3/m);
 });
