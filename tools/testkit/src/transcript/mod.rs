@@ -38,8 +38,9 @@ pub struct Programs {
 }
 
 /// What differs between any two runs: process and thread ids, addresses and ports.
+/// Older compilers put no thread id in a panic's message.
 const ALWAYS_VARIES: &str =
-    r"==\d+==|\(\d+\) panicked|0x[0-9A-Fa-f]{5,}|(127\.0\.0\.1|\[::1\]):\d{5}";
+    r"==\d+==|(\(\d+\) )?panicked at|0x[0-9A-Fa-f]{5,}|(127\.0\.0\.1|\[::1\]):\d{5}";
 
 /// Replays the transcript at `path`, and describes how the real run differs.
 pub fn check(path: &Path, programs: &Programs) -> Result<(), String> {
