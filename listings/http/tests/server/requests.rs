@@ -20,6 +20,7 @@ fn head_has_the_fields_of_get_and_no_body() {
     }
     client.send("HEAD / HTTP/1.1\r\n\r\n");
     assert_eq!((client.head().status, client.rest()), (400, 0));
+    drop(client);
     site.stop();
 }
 

@@ -3,8 +3,6 @@
 //! Linux only: these tests follow a process through `/proc`.
 #![cfg(target_os = "linux")]
 
-mod support;
-
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
@@ -12,7 +10,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 use std::{env, process};
 
-use support::{
+use crate::support::{
     block_all_signals, full_pipe, set_action, set_nonblocking, state, wait_until, wait_until_asleep,
 };
 use testkit::{Run, Running, command, time_limit};

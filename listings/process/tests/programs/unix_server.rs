@@ -3,8 +3,6 @@
 //! Linux only: these tests follow a process through `/proc`.
 #![cfg(target_os = "linux")]
 
-mod support;
-
 use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::os::fd::AsRawFd;
@@ -13,7 +11,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::{env, fs, process, thread};
 
-use support::{block_all_signals, full_pipe, wait_until_asleep};
+use crate::support::{block_all_signals, full_pipe, wait_until_asleep};
 use testkit::{Run, Running, command, time_limit};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_process_unix_server");

@@ -3,8 +3,6 @@
 //! Linux only: these tests follow a process through `/proc`.
 #![cfg(target_os = "linux")]
 
-mod support;
-
 use std::fs;
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -12,7 +10,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 
-use support::{block_all_signals, full_pipe, state, wait_until, wait_until_asleep};
+use crate::support::{block_all_signals, full_pipe, state, wait_until, wait_until_asleep};
 use testkit::server::Server;
 use testkit::{Run, command, time_limit};
 

@@ -1,6 +1,6 @@
 //! The conditions in which a program may be started, and ways to watch a process.
 
-#![allow(dead_code, reason = "each test file uses a part")]
+#![cfg(target_os = "linux")]
 
 use std::io::{self, PipeReader, PipeWriter, Write};
 use std::os::fd::AsRawFd;
