@@ -14,7 +14,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use testkit::server::Server;
-use testkit::{Run, Running, command, time_limit, valgrind};
+use testkit::{Run, Running, command, time_limit, uninterrupted, valgrind};
 
 const REUSEPORT: &str = env!("CARGO_BIN_EXE_embed_reuseport");
 const RANDOM: &str = env!("CARGO_BIN_EXE_embed_random");
@@ -61,7 +61,8 @@ fn at_the_descriptor_limit_every_loop_keeps_room_and_sleeps() {
     let mut server = Server::start(bash.stdout(Stdio::piped()).stderr(Stdio::piped()));
     let before = server.descriptors();
     let crowd: Vec<_> = (0..600).map(|_| server.connect()).collect();
-    let is_greeted = |mut client: &std::net::TcpStream| client.read(&mut [0; 16]).unwrap() > 0;
+    let is_greeted =
+        |mut client: &std::net::TcpStream| uninterrupted(|| client.read(&mut [0; 16])).unwrap() > 0;
     let greeted = crowd.iter().filter(|client| is_greeted(client)).count();
     assert_ne!(greeted, 0);
     server.wait_until_idle();

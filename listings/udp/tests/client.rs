@@ -2,7 +2,7 @@ use std::net::{SocketAddr, UdpSocket};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use testkit::{Run, command, time_limit};
+use testkit::{Run, command, time_limit, uninterrupted};
 
 const NEVER_MS: u64 = 600_000;
 
@@ -23,7 +23,7 @@ fn client(server: &UdpSocket, message: &str, timeout_ms: u64) -> Command {
 
 fn expect(server: &UdpSocket, message: &str) -> SocketAddr {
     let mut buffer = [0; 64];
-    let (count, sender) = server.recv_from(&mut buffer).unwrap();
+    let (count, sender) = uninterrupted(|| server.recv_from(&mut buffer)).unwrap();
     assert_eq!(&buffer[..count], message.as_bytes());
     sender
 }

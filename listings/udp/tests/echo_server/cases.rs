@@ -1,7 +1,7 @@
 use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 
 use testkit::server::{Server, conventions};
-use testkit::{Run, command, time_limit};
+use testkit::{Run, command, time_limit, uninterrupted};
 
 use super::SERVER;
 
@@ -25,7 +25,7 @@ fn client(server: &Server) -> UdpSocket {
 
 fn receive(socket: &UdpSocket) -> Vec<u8> {
     let mut buffer = vec![0; 70_000];
-    let count = socket.recv(&mut buffer).unwrap();
+    let count = uninterrupted(|| socket.recv(&mut buffer)).unwrap();
     buffer[..count].to_vec()
 }
 

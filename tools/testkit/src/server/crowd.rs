@@ -6,6 +6,7 @@ use std::net::{Shutdown, TcpStream};
 use std::process::Command;
 
 use super::Server;
+use crate::uninterrupted;
 
 /// Sends one request that holds the text, and asserts that the reply is right.
 /// The connection stays open.
@@ -44,7 +45,7 @@ fn visit(server: &Server, ask: Ask) {
 
 #[track_caller]
 fn assert_ended(mut client: &TcpStream) {
-    let ending = client.read(&mut [0]).map_err(|error| error.kind());
+    let ending = uninterrupted(|| client.read(&mut [0])).map_err(|error| error.kind());
     assert_eq!(ending, Ok(0), "the server should end this connection");
 }
 

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use super::Server;
+use crate::uninterrupted;
 
 /// More than the kernel's buffers hold for one connection.
 const FLOOD_BYTES: usize = 64_000_000;
@@ -29,7 +30,7 @@ fn noise(position: usize, end: usize) -> &'static [u8] {
 pub(super) fn send(mut stream: &TcpStream, total: usize) {
     let mut sent = 0;
     while sent < total {
-        sent += stream.write(noise(sent, total)).expect("a write");
+        sent += uninterrupted(|| stream.write(noise(sent, total))).expect("a write");
     }
 }
 
@@ -60,7 +61,7 @@ pub(super) fn expect_echo(mut stream: &TcpStream, total: usize) {
     let mut received = 0;
     loop {
         let expected = noise(received, received + buffer.len());
-        let count = stream.read(&mut buffer[..expected.len()]).expect("a read");
+        let count = uninterrupted(|| stream.read(&mut buffer[..expected.len()])).expect("a read");
         if count == 0 {
             break;
         }
