@@ -96,7 +96,8 @@ fn a_mask_that_blocks_every_signal_changes_nothing() {
 }
 
 #[test]
-fn one_sigterm_ends_a_program_whose_output_is_full() {
+#[ignore = "waits out the deadline; run by `cargo xtask test`"]
+fn a_program_whose_output_is_full_ends_at_the_deadline() {
     let folder = folder();
     for program in [RELOAD, DRAIN] {
         let (_reader, writer) = full_pipe(0);
@@ -132,7 +133,8 @@ fn a_line_longer_than_a_pipe_reaches_a_slow_reader_whole() {
 }
 
 #[test]
-fn one_sigterm_ends_a_service_whose_reload_is_stuck() {
+#[ignore = "waits out the deadline; run by `cargo xtask test`"]
+fn a_service_whose_reload_is_stuck_ends_at_the_deadline() {
     let folder = folder();
     let mut service = unchecked(RELOAD, "app.conf", &folder).start();
     assert_eq!(service.read_line(), STARTED);

@@ -45,7 +45,11 @@ pub fn test(topic: Option<&str>) -> Result<()> {
     announce("optimised build");
     run(cargo_test(&packages).args(["--release", "--", "--include-ignored"]))?;
     announce("under valgrind");
-    run(cargo_test(&packages).env("LISTINGS_VALGRIND", "1"))?;
+    for selection in [&[][..], &["--", "--ignored", "deadline"]] {
+        run(cargo_test(&packages)
+            .args(selection)
+            .env("LISTINGS_VALGRIND", "1"))?;
+    }
 
     if topic.is_none() {
         announce("the site in Chromium");

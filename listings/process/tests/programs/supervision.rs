@@ -90,7 +90,8 @@ fn a_signal_ends_an_orphan_in_a_session_of_its_own() {
 }
 
 #[test]
-fn a_descendant_that_ignores_the_signal_is_killed() {
+#[ignore = "waits out the deadline; run by `cargo xtask test`"]
+fn a_descendant_that_ignores_the_signal_is_killed_at_the_deadline() {
     let script = r#"sh -c 'trap "" INT TERM; echo $$ > $PID; exec sleep 600' & wait"#;
     for program in [CAPTURE, TIMEOUT] {
         assert_signal_ends_all(program, libc::SIGINT, script);

@@ -64,7 +64,8 @@ fn workers_take_turns_and_the_parent_keeps_no_connection() {
 }
 
 #[test]
-fn a_silent_client_cannot_keep_it_running() {
+#[ignore = "waits out the deadline; run by `cargo xtask test`"]
+fn a_silent_client_is_cut_off_at_the_deadline() {
     let server = Server::start(&mut command(PROGRAM));
     let client = server.connect();
     assert_eq!(greeting(&client), "worker 1\n");

@@ -160,7 +160,8 @@ fn children_orphans_and_other_sessions_all_end() {
 }
 
 #[test]
-fn what_an_earlier_run_left_is_killed_if_it_ignores_the_signal() {
+#[ignore = "waits out the deadline; run by `cargo xtask test`"]
+fn what_an_earlier_run_left_is_killed_at_the_deadline() {
     let file = NamedTempFile::new().unwrap();
     let mut runner = start(&file, "trap '' TERM; sleep 600 & echo $!");
     let pid = runner.read_line();
@@ -193,7 +194,8 @@ impl Drop for KillOnDrop {
 }
 
 #[test]
-fn the_command_reads_the_terminal_and_gets_one_ctrl_c() {
+#[ignore = "waits out the deadline; run by `cargo xtask test`"]
+fn the_command_reads_the_terminal_and_gets_one_ctrl_c_before_the_deadline() {
     let (mut near, mut far) = (0, 0);
     // SAFETY: the name and the settings may be null, and both descriptors are new.
     let (mut keyboard, terminal) = unsafe {

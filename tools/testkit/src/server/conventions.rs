@@ -25,7 +25,9 @@ macro_rules! server_tests {
         $crate::server_cases!(unix (&[$program $(, $argument)*]), conventions:
             sigint_ends_it_cleanly,
             sigterm_ends_it_cleanly,
-            a_silent_client_cannot_keep_it_running,
+        );
+        $crate::server_cases!(deadline (&[$program $(, $argument)*]), conventions:
+            a_silent_client_is_cut_off_at_the_deadline,
         );
     };
 }
@@ -112,7 +114,7 @@ pub fn sigterm_ends_it_cleanly(program: &[&str]) {
     Server::start(&mut command(program)).stop();
 }
 
-pub fn a_silent_client_cannot_keep_it_running(program: &[&str]) {
+pub fn a_silent_client_is_cut_off_at_the_deadline(program: &[&str]) {
     let mut server = Server::start(&mut command(program));
     let before = server.descriptors();
     let _client = server.connect();

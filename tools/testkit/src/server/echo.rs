@@ -25,7 +25,9 @@ macro_rules! echo_server_tests {
             survives_resets,
             a_stalled_client_holds_up_nobody_and_costs_under_1_mb,
         );
-        $crate::server_cases!(unix ($program), echo: a_stalled_client_cannot_keep_it_running);
+        $crate::server_cases!(deadline ($program), echo:
+            a_stalled_client_is_cut_off_at_the_deadline,
+        );
         $crate::server_cases!(linux ($program), echo:
             the_first_signal_closes_only_the_listener_and_a_second_is_safe,
         );
@@ -136,7 +138,7 @@ pub fn survives_resets(program: &str) {
     server.stop();
 }
 
-pub fn a_stalled_client_cannot_keep_it_running(program: &str) {
+pub fn a_stalled_client_is_cut_off_at_the_deadline(program: &str) {
     let mut server = warm_server(program);
     let client = server.connect();
     flood(&mut server, &client);

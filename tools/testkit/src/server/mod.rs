@@ -171,6 +171,15 @@ macro_rules! server_cases {
             $crate::server::$module::$case $arguments;
         }
     )+};
+    (deadline $arguments:tt, $module:ident: $($case:ident),+ $(,)?) => {$(
+        #[test]
+        #[cfg_attr(unix, ignore = "waits out the deadline; run by `cargo xtask test`")]
+        #[cfg_attr(not(unix), ignore = "Unix only: it sends signals")]
+        fn $case() {
+            #[cfg(unix)]
+            $crate::server::$module::$case $arguments;
+        }
+    )+};
     (linux $arguments:tt, $module:ident: $($case:ident),+ $(,)?) => {$(
         #[test]
         #[cfg_attr(not(target_os = "linux"), ignore = "Linux only: it reads /proc")]
