@@ -160,6 +160,7 @@ impl Server {
 
 /// Makes a `#[test]` of each named case in a module of `testkit::server`.
 /// The cases after `unix` or `linux` show as ignored on other systems.
+/// Those after `deadline` are for Unix, and too slow for a plain `cargo test`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! server_cases {
