@@ -311,8 +311,13 @@ impl Terminal {
         seen[..seen.len() - text.len()].to_owned()
     }
 
+    /// Keeps reading, since valgrind's report on a program that a signal ends can fill a terminal.
     fn wait(&mut self) -> process::ExitStatus {
-        wait_until(|| self.leader.try_wait().unwrap().is_some());
+        set_nonblocking(&self.master, true);
+        wait_until(|| {
+            let _ = io::copy(&mut self.master, &mut io::sink());
+            self.leader.try_wait().unwrap().is_some()
+        });
         self.leader.wait().unwrap()
     }
 }
