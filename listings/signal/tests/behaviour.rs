@@ -9,20 +9,11 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
 use std::thread;
-use std::time::{Duration, Instant};
 
-use testkit::{Run, command, time_limit};
+use testkit::{Run, command, wait_until};
 
 fn make_fifo(path: &Path) {
     assert!(Command::new("mkfifo").arg(path).status().unwrap().success());
-}
-
-fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + time_limit();
-    while !condition() {
-        assert!(Instant::now() < deadline, "never saw that {what}");
-        thread::sleep(Duration::from_millis(1));
-    }
 }
 
 #[test]
@@ -42,7 +33,7 @@ fn hangups_during_a_reload_cause_exactly_one_more() {
         let path = path.clone();
         || File::create(path).unwrap()
     });
-    wait_until("the reload opened the file", || opening.is_finished());
+    wait_until(|| opening.is_finished());
     let mut slow = opening.join().unwrap();
     fs::remove_file(&path).unwrap();
     fs::write(&path, "n = 3").unwrap();
@@ -53,7 +44,7 @@ fn hangups_during_a_reload_cause_exactly_one_more() {
     }
     // Two threads may take the two signals, so let the last SIGHUP's handler finish.
     let tasks = format!("/proc/{}/task", service.pid());
-    wait_until("every thread slept", || {
+    wait_until(|| {
         fs::read_dir(&tasks).unwrap().all(|task| {
             let status = fs::read_to_string(task.unwrap().path().join("status")).unwrap();
             status.contains("State:\tS") && status.contains("ShdPnd:\t0000000000000000")
@@ -75,14 +66,9 @@ fn a_second_sigint_kills_a_drain_whose_loop_is_blocked() {
     // The first line is more than a pipe holds, and nobody reads it.
     let (_reader, writer) = std::io::pipe().unwrap();
     let drain = drain.arg("x".repeat(100_000)).stdout(writer).start();
-    let catches_sigint = || {
-        let status = fs::read_to_string(format!("/proc/{}/status", drain.pid())).unwrap();
-        let mask = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
-        u64::from_str_radix(mask.unwrap().trim(), 16).unwrap() & (1 << (libc::SIGINT - 1)) != 0
-    };
-    wait_until("SIGINT is caught", catches_sigint);
+    wait_until(|| drain.catches(libc::SIGINT));
     drain.signal(libc::SIGINT);
-    wait_until("SIGINT has its default action", || !catches_sigint());
+    wait_until(|| !drain.catches(libc::SIGINT));
     drain.signal(libc::SIGINT);
     assert_eq!(drain.wait().status.signal(), Some(libc::SIGINT));
 }

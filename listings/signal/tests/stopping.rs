@@ -3,57 +3,18 @@
 //! Linux only: these tests follow a process through `/proc`.
 #![cfg(target_os = "linux")]
 
-use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::process::CommandExt;
+use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fs, thread};
 
 use tempfile::{TempDir, tempdir};
-use testkit::{Run, Running, command, time_limit};
+use testkit::server::inherited::{block_signals, full_pipe};
+use testkit::{Run, command, wait_until};
 
 const RELOAD: &str = env!("CARGO_BIN_EXE_signal_reload");
 const DRAIN: &str = env!("CARGO_BIN_EXE_signal_drain");
 const STARTED: &str = r#"started: {"n": "1"}"#;
-
-fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + time_limit();
-    while !condition() {
-        assert!(Instant::now() < deadline, "never saw that {what}");
-        thread::sleep(Duration::from_millis(1));
-    }
-}
-
-/// Whether the process has a handler for SIGTERM. Valgrind always has one.
-fn catches_sigterm(program: &Running) -> bool {
-    let status = fs::read_to_string(format!("/proc/{}/status", program.pid())).unwrap();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
-    u64::from_str_radix(mask.unwrap().trim(), 16).unwrap() & (1 << (libc::SIGTERM - 1)) != 0
-}
-
-/// A pipe that is full of NUL bytes, with the given flags on its writing end.
-fn full_pipe(flags: i32) -> (io::PipeReader, io::PipeWriter) {
-    let (reader, mut writer) = io::pipe().unwrap();
-    // SAFETY: this `fcntl` takes no pointers.
-    unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) };
-    while writer.write(&[0; 4096]).is_ok() {}
-    // SAFETY: as above.
-    unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETFL, flags) };
-    (reader, writer)
-}
-
-fn block_signals(command: &mut Command) -> &mut Command {
-    // SAFETY: both calls are allowed between fork and exec.
-    unsafe {
-        command.pre_exec(|| {
-            let mut all = std::mem::zeroed();
-            libc::sigfillset(&mut all);
-            libc::sigprocmask(libc::SIG_BLOCK, &all, std::ptr::null_mut());
-            Ok(())
-        })
-    }
-}
 
 /// A folder with the settings `app.conf` and the named pipe `slow`.
 fn folder() -> TempDir {
@@ -92,7 +53,7 @@ fn a_mask_that_blocks_every_signal_changes_nothing() {
     let mut drain = block_signals(&mut unchecked(DRAIN, "slow", &folder)).start();
     assert_eq!(drain.read_line(), "reading \"slow\"");
     drain.signal(libc::SIGTERM);
-    wait_until("SIGTERM was delivered", || !catches_sigterm(&drain));
+    wait_until(|| !drain.catches(libc::SIGTERM));
 }
 
 #[test]
@@ -100,12 +61,12 @@ fn a_mask_that_blocks_every_signal_changes_nothing() {
 fn a_program_whose_output_is_full_ends_at_the_deadline() {
     let folder = folder();
     for program in [RELOAD, DRAIN] {
-        let (_reader, writer) = full_pipe(0);
+        let (_reader, writer, _) = full_pipe(0);
         let program = unchecked(program, "app.conf", &folder)
             .stderr(writer.try_clone().unwrap())
             .stdout(writer)
             .start();
-        wait_until("SIGTERM is caught", || catches_sigterm(&program));
+        wait_until(|| program.catches(libc::SIGTERM));
         program.signal(libc::SIGTERM);
         program.wait().failure(1);
     }
@@ -115,7 +76,7 @@ fn a_program_whose_output_is_full_ends_at_the_deadline() {
 fn a_line_longer_than_a_pipe_reaches_a_slow_reader_whole() {
     let (folder, value) = (folder(), "\\".repeat(60_000));
     fs::write(folder.path().join("app.conf"), format!("n = {value}")).unwrap();
-    let (reader, writer) = full_pipe(libc::O_NONBLOCK);
+    let (reader, writer, _) = full_pipe(libc::O_NONBLOCK);
     let service = command(RELOAD)
         .arg("app.conf")
         .current_dir(&folder)
@@ -125,7 +86,7 @@ fn a_line_longer_than_a_pipe_reaches_a_slow_reader_whole() {
         thread::sleep(Duration::from_millis(300));
         BufReader::new(reader).lines().next().unwrap().unwrap()
     });
-    wait_until("the line ended", || reading.is_finished());
+    wait_until(|| reading.is_finished());
     let expected = format!("started: {{\"n\": {value:?}}}");
     assert!(reading.join().unwrap().trim_start_matches('\0') == expected);
     service.signal(libc::SIGTERM);
@@ -142,7 +103,7 @@ fn a_service_whose_reload_is_stuck_ends_at_the_deadline() {
     fs::rename(folder.path().join("slow"), &path).unwrap();
     service.signal(libc::SIGHUP);
     let opening = thread::spawn(|| fs::File::create(path).unwrap());
-    wait_until("the reload opened the file", || opening.is_finished());
+    wait_until(|| opening.is_finished());
     let _writer = opening.join().unwrap();
     service.signal(libc::SIGTERM);
     assert_eq!(

@@ -10,7 +10,7 @@ pub mod valgrind;
 
 use std::io;
 
-pub use process::{Finished, Run, Running, command, time_limit};
+pub use process::{Finished, Run, Running, command, time_limit, wait_until};
 
 /// Makes one call on a socket that has a timeout, as `read_exact` would. Linux does
 /// not restart such a call after a signal, even the `SIGCHLD` of another test's child.

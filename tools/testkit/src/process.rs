@@ -14,6 +14,16 @@ pub fn time_limit() -> Duration {
     Duration::from_secs(if valgrind::enabled() { 180 } else { 30 })
 }
 
+/// Asks every 2 ms until `condition` holds, and panics at the time limit.
+#[track_caller]
+pub fn wait_until(mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + time_limit();
+    while !condition() {
+        assert!(Instant::now() < deadline, "it never happened");
+        thread::sleep(Duration::from_millis(2));
+    }
+}
+
 /// A command for a listing, under valgrind in the valgrind pass. Its input is
 /// empty and its output is captured, unless the caller says otherwise.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
@@ -143,6 +153,13 @@ impl Running {
 
     pub fn pid(&self) -> i32 {
         self.child.id() as i32
+    }
+
+    /// Whether the process has a handler for `signal`, by Linux's `/proc`. Valgrind always has one.
+    pub fn catches(&self, signal: i32) -> bool {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
+        let mask = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
+        u64::from_str_radix(mask.unwrap().trim(), 16).unwrap() & (1 << (signal - 1)) != 0
     }
 
     /// The writing end of a piped standard input.

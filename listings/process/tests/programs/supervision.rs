@@ -10,10 +10,9 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 use std::{env, process};
 
-use crate::support::{
-    block_all_signals, full_pipe, set_action, set_nonblocking, state, wait_until, wait_until_asleep,
-};
-use testkit::{Run, Running, command, time_limit};
+use crate::support::{full_pipe, set_action, set_nonblocking, state, wait_until_asleep};
+use testkit::server::inherited::block_signals;
+use testkit::{Run, Running, command, time_limit, wait_until};
 
 const SAFE: &str = env!("CARGO_BIN_EXE_process_safe");
 const CAPTURE: &[&str] = &[SAFE, "capture"];
@@ -145,14 +144,14 @@ fn capture_leaves_nothing_when_it_gives_up() {
 #[test]
 fn an_inherited_mask_or_an_ignored_sigchld_hides_no_exit() {
     for program in ALL {
-        block_all_signals(&mut shell(program, "exit 3"))
+        block_signals(&mut shell(program, "exit 3"))
             .run()
             .failure(3);
         set_action(&mut shell(program, "exit 3"), libc::SIGCHLD, libc::SIG_IGN)
             .run()
             .failure(3);
     }
-    block_all_signals(&mut command(env!("CARGO_BIN_EXE_process_exit_first")))
+    block_signals(&mut command(env!("CARGO_BIN_EXE_process_exit_first")))
         .run()
         .success();
 }

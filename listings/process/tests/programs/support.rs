@@ -2,26 +2,13 @@
 
 #![cfg(target_os = "linux")]
 
+use std::fs;
 use std::io::{self, PipeReader, PipeWriter, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::time::{Duration, Instant};
-use std::{fs, ptr, thread};
 
-use testkit::time_limit;
-
-pub fn block_all_signals(command: &mut Command) -> &mut Command {
-    // SAFETY: the closure makes only calls that are allowed after a fork.
-    unsafe {
-        command.pre_exec(|| {
-            let mut all = std::mem::zeroed();
-            libc::sigfillset(&mut all);
-            libc::sigprocmask(libc::SIG_SETMASK, &all, ptr::null_mut());
-            Ok(())
-        })
-    }
-}
+use testkit::wait_until;
 
 pub fn set_action(command: &mut Command, signal: i32, action: libc::sighandler_t) -> &mut Command {
     // SAFETY: the closure makes only a call that is allowed after a fork.
@@ -47,15 +34,6 @@ pub fn full_pipe() -> (PipeReader, PipeWriter) {
     while writer.write(&[b'#'; 4096]).is_ok() {}
     set_nonblocking(&writer, false);
     (reader, writer)
-}
-
-#[track_caller]
-pub fn wait_until(mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + time_limit();
-    while !condition() {
-        assert!(Instant::now() < deadline, "it never happened");
-        thread::sleep(Duration::from_millis(2));
-    }
 }
 
 /// The letter for a process's state, such as `T` for stopped, unless it has been reaped.

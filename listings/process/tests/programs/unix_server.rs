@@ -11,7 +11,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::{env, fs, process, thread};
 
-use crate::support::{block_all_signals, full_pipe, wait_until_asleep};
+use crate::support::{full_pipe, wait_until_asleep};
+use testkit::server::inherited::block_signals;
 use testkit::{Run, Running, command, time_limit};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_process_unix_server");
@@ -134,7 +135,7 @@ fn it_leaves_a_stale_socket_to_a_server_that_is_replacing_it() {
 #[test]
 fn an_inherited_mask_does_not_keep_it_running() {
     let socket = Socket::new("mask");
-    let mut server = block_all_signals(command(PROGRAM).arg(&socket.0)).start();
+    let mut server = block_signals(command(PROGRAM).arg(&socket.0)).start();
     server.read_line();
     socket.stop(server);
 }

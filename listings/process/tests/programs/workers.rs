@@ -10,9 +10,10 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 
-use crate::support::{block_all_signals, full_pipe, state, wait_until, wait_until_asleep};
+use crate::support::{full_pipe, state, wait_until_asleep};
 use testkit::server::Server;
-use testkit::{Run, command, time_limit};
+use testkit::server::inherited::block_signals;
+use testkit::{Run, command, time_limit, wait_until};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_process_workers");
 
@@ -150,7 +151,7 @@ fn connections_that_are_still_queued_are_served_in_the_drain() {
 
 #[test]
 fn an_inherited_mask_does_not_keep_it_running() {
-    Server::start(block_all_signals(&mut command(PROGRAM))).stop();
+    Server::start(block_signals(&mut command(PROGRAM))).stop();
 }
 
 #[test]

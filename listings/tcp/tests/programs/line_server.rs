@@ -70,23 +70,13 @@ fn ask(mut stream: &TcpStream, line: &str) {
     assert_eq!(read_reply(stream), hash(line));
 }
 
-#[cfg(target_os = "linux")]
-#[track_caller]
-fn wait_until(mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + time_limit();
-    while !condition() {
-        assert!(Instant::now() < deadline, "it never happened");
-        thread::sleep(Duration::from_millis(2));
-    }
-}
-
 /// Returns once the server has read all that `stream` has sent: the kernel has
 /// none of it left to deliver, and another connection has been answered since.
 fn wait_until_read(server: &Server, stream: &TcpStream) {
     #[cfg(not(target_os = "linux"))]
     let _ = stream; // Only Linux is asked. Elsewhere, two pieces may share a read.
     #[cfg(target_os = "linux")]
-    wait_until(|| {
+    testkit::wait_until(|| {
         use std::os::fd::AsRawFd;
         let mut unsent: libc::c_int = 0;
         // SAFETY: this request writes one `c_int`.

@@ -3,16 +3,16 @@
 //! Linux only: these tests follow a process through `/proc`.
 #![cfg(target_os = "linux")]
 
-use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::{AsRawFd, FromRawFd};
-use std::os::unix::process::CommandExt;
+use std::io::{BufRead, BufReader, Write};
+use std::os::fd::FromRawFd;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fs, thread};
 
 use tempfile::{NamedTempFile, tempdir};
-use testkit::{Run, Running, command, time_limit};
+use testkit::server::inherited::{block_signals, full_pipe};
+use testkit::{Run, Running, command, wait_until};
 
 const RUN: &str = env!("CARGO_BIN_EXE_watch_run");
 /// Each of these prints a line as it starts, in a folder that holds `notes`.
@@ -25,44 +25,6 @@ const PROGRAMS: [(&str, &[&str], &str); 3] = [
     ),
     (RUN, &["notes", "--", "true"], "-- exited with status 0"),
 ];
-
-fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + time_limit();
-    while !condition() {
-        assert!(Instant::now() < deadline, "never saw that {what}");
-        thread::sleep(Duration::from_millis(1));
-    }
-}
-
-/// Whether the process has a handler for SIGTERM. Valgrind always has one.
-fn catches_sigterm(program: &Running) -> bool {
-    let status = fs::read_to_string(format!("/proc/{}/status", program.pid())).unwrap();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
-    u64::from_str_radix(mask.unwrap().trim(), 16).unwrap() & (1 << (libc::SIGTERM - 1)) != 0
-}
-
-/// A pipe that is full of NUL bytes, with the given flags on its writing end.
-fn full_pipe(flags: i32) -> (io::PipeReader, io::PipeWriter) {
-    let (reader, mut writer) = io::pipe().unwrap();
-    // SAFETY: this `fcntl` takes no pointers.
-    unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) };
-    while writer.write(&[0; 4096]).is_ok() {}
-    // SAFETY: as above.
-    unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETFL, flags) };
-    (reader, writer)
-}
-
-fn block_signals(command: &mut Command) -> &mut Command {
-    // SAFETY: both calls are allowed between fork and exec.
-    unsafe {
-        command.pre_exec(|| {
-            let mut all = std::mem::zeroed();
-            libc::sigfillset(&mut all);
-            libc::sigprocmask(libc::SIG_BLOCK, &all, std::ptr::null_mut());
-            Ok(())
-        })
-    }
-}
 
 fn folder() -> tempfile::TempDir {
     let folder = tempdir().unwrap();
@@ -97,7 +59,7 @@ fn a_mask_that_blocks_every_signal_changes_nothing() {
 fn a_full_output_that_does_not_block_loses_nothing() {
     let folder = folder();
     for (program, arguments, line) in PROGRAMS {
-        let (reader, writer) = full_pipe(libc::O_NONBLOCK);
+        let (reader, writer, _) = full_pipe(libc::O_NONBLOCK);
         let program = command(program)
             .args(arguments)
             .current_dir(&folder)
@@ -116,14 +78,14 @@ fn a_full_output_that_does_not_block_loses_nothing() {
 fn one_sigterm_ends_a_program_whose_output_is_full() {
     let folder = folder();
     for (program, arguments, _) in PROGRAMS {
-        let (_reader, writer) = full_pipe(0);
+        let (_reader, writer, _) = full_pipe(0);
         let mut program = Command::new(program);
         program.args(arguments).current_dir(&folder);
         let program = program
             .stderr(writer.try_clone().unwrap())
             .stdout(writer)
             .start();
-        wait_until("SIGTERM is caught", || catches_sigterm(&program));
+        wait_until(|| program.catches(libc::SIGTERM));
         thread::sleep(Duration::from_millis(300));
         program.signal(libc::SIGTERM);
         // 1 says that a line was lost. A `watch_poll` that had not yet polled gives 0.
