@@ -213,6 +213,10 @@ fn a_slow_reader_of_a_non_blocking_output_gets_everything() {
 }
 
 #[test]
+#[cfg_attr(
+    not(unix),
+    ignore = "Unix only: Wine sends an ordinary end before the reset"
+)]
 fn a_reset_is_an_error_after_the_part_that_came() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut running = client(listener.local_addr().unwrap(), "hello").start();
