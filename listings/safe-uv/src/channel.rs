@@ -4,7 +4,7 @@ use std::sync::mpsc::SendError;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fmt, io, mem};
 
-use libuv_sys2::{uv_async_init, uv_async_send, uv_async_t};
+use libuv_sys2::{uv_async_init, uv_async_send, uv_async_t, uv_close, uv_close_cb, uv_handle_t};
 
 use crate::Loop;
 use crate::callback::Slot;
@@ -45,7 +45,7 @@ struct Shared<T>(Mutex<Queue<T>>);
 struct Queue<T> {
     messages: Vec<T>,
     senders: usize,
-    /// `None` once the receiver is closed. It is cleared before the handle is freed.
+    /// `None` once the receiver is closed. It is cleared before `uv_close`.
     waker: Option<Waker>,
 }
 
@@ -57,8 +57,8 @@ unsafe impl Send for Waker {}
 impl<T> Queue<T> {
     fn wake(&self) {
         if let Some(Waker(handle)) = self.waker {
-            // SAFETY: the caller holds the lock, so `Inbox::release` has not
-            // finished, and the handle and its loop are still there.
+            // SAFETY: the caller holds the lock, so `Inbox::close` has not
+            // closed the handle, and its loop is still there.
             unsafe { uv_async_send(handle) };
         }
     }
@@ -124,13 +124,18 @@ struct Inbox<T> {
 
 impl<T> State for Inbox<T> {
     fn release(&self) {
-        let undelivered = {
-            let mut queue = self.shared.lock();
-            queue.waker = None;
-            mem::take(&mut queue.messages)
-        };
+        let undelivered = mem::take(&mut self.shared.lock().messages);
         self.callback.release();
         drop(undelivered);
+    }
+
+    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
+        // SAFETY: the caller vouches for both, and the senders are locked out first.
+        unsafe {
+            let inbox = Handle::<uv_async_t, Self>::state_of(handle.cast());
+            inbox.shared.lock().waker = None;
+            uv_close(handle, on_close);
+        }
     }
 }
 
@@ -142,7 +147,6 @@ impl<T> Receiver<T> {
     /// Closes the receiver now, as dropping it would. It delivers no more
     /// messages, and every later send fails.
     pub fn close(&self) {
-        self.0.state().shared.lock().waker = None;
         self.0.close();
     }
 
@@ -175,12 +179,6 @@ impl<T> Receiver<T> {
         if senders == 0 {
             self.close();
         }
-    }
-}
-
-impl<T> Drop for Receiver<T> {
-    fn drop(&mut self) {
-        self.close();
     }
 }
 

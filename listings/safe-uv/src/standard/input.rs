@@ -1,7 +1,7 @@
 use std::cell::Cell;
 use std::io::{self, Read};
 
-use libuv_sys2::{uv_async_init, uv_async_t};
+use libuv_sys2::{uv_async_init, uv_async_t, uv_close, uv_close_cb, uv_handle_t};
 
 use super::worker::{Direction, Reply, Worker, direct};
 use crate::Loop;
@@ -50,8 +50,16 @@ struct Input {
 
 impl State for Input {
     fn release(&self) {
-        self.worker.stop();
         self.on_read.release();
+    }
+
+    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
+        // SAFETY: the caller vouches for both, and the worker is stopped first.
+        unsafe {
+            let state = Handle::<uv_async_t, Self>::state_of(handle.cast());
+            state.worker.stop();
+            uv_close(handle, on_close);
+        }
     }
 }
 
@@ -70,7 +78,7 @@ impl Stdin {
             spare: Cell::default(),
         };
         // SAFETY: this is the async handle's init function, a borrowed loop
-        // is open, and `release` stops the worker.
+        // is open, and `State::close` stops the worker.
         unsafe {
             let init = |l, raw| uv_async_init(l, raw, Some(Self::on_wake));
             let handle = Handle::new(event_loop.raw(), state, init)?;
@@ -123,8 +131,6 @@ impl Stdin {
 
     /// Closes the handle now, as dropping it would. Descriptor 0 stays open.
     pub fn close(&self) {
-        // The close callback may be far off, and the thread would take input until then.
-        self.0.state().worker.stop();
         self.0.close();
     }
 
@@ -176,12 +182,6 @@ impl Stdin {
         if state.reading.get() {
             let _ = self.resume_reading(); // It fails if the callback has closed the handle.
         }
-    }
-}
-
-impl Drop for Stdin {
-    fn drop(&mut self) {
-        self.close();
     }
 }
 

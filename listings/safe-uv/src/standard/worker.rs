@@ -33,7 +33,7 @@ struct Shared {
 #[derive(Default)]
 struct Inbox {
     replies: VecDeque<Reply>,
-    /// `None` once the worker is stopped, which is before the handle is freed.
+    /// `None` once the worker is stopped, which is before `uv_close`.
     waker: Option<Waker>,
 }
 
@@ -51,7 +51,7 @@ impl Shared {
         let mut inbox = self.inbox();
         if let Some(Waker(handle)) = inbox.waker {
             inbox.replies.push_back(reply);
-            // SAFETY: we hold the lock, so `stop` has not finished, and the handle is still there.
+            // SAFETY: we hold the lock, so `stop` has not finished, and the handle is still open.
             unsafe { uv_async_send(handle) };
         }
     }
@@ -61,7 +61,8 @@ impl Worker {
     /// Starts the thread, which gives each request to `serve`.
     ///
     /// # Safety
-    /// `handle` is open, and its close callback calls [`stop`](Self::stop).
+    /// `handle` is open, and [`stop`](Self::stop) is called before it is closed.
+    /// The close callback is too late: on Windows, a send just before it is delivered after it.
     pub unsafe fn start(
         &self,
         handle: *mut uv_async_t,

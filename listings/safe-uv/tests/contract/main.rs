@@ -86,6 +86,7 @@ testkit::scenarios![
     pool::dropping_the_loop_cancels_every_kind,
     #[cfg(unix)]
     pool::an_exit_waits_for_no_read,
+    #[cfg(unix)]
     pool::an_exit_is_not_aborted_by_polling_on_another_thread,
     raw::the_loops_drop_closes_a_users_handles_and_ignores_their_data,
     raw::a_handle_lends_its_pointer_while_it_is_open,
@@ -171,4 +172,5 @@ testkit::scenarios![
     threads::dropping_the_loop_does_not_wait_for_a_turn_on_the_pool,
     threads::messages_arrive_in_order_until_the_last_sender_goes,
     threads::a_sender_may_outlive_the_loop,
+    threads::a_send_fails_once_the_loops_drop_has_closed_the_receiver,
 ];

@@ -1,12 +1,13 @@
 //! Lookups, random bytes, and what every request on the pool shares with a job.
 
+use std::env;
 use std::io::ErrorKind;
 use std::sync::Barrier;
 use std::time::Duration;
-use std::{env, process, thread};
 
 use safe_uv::{FsPoll, Loop, fs, lookup_addr, lookup_host, random};
 
+#[cfg(unix)]
 use crate::exiting::exits;
 use crate::files::answer;
 use crate::support::{Log, caught, throw};
@@ -87,26 +88,28 @@ pub fn an_exit_waits_for_no_read() {
         let (event_loop, (reader, _silent)) = (Loop::new().unwrap(), std::io::pipe().unwrap());
         let file = fs::File::from(std::os::fd::OwnedFd::from(reader));
         file.read(&event_loop, 1, |_, _| unreachable!()).unwrap();
-        process::exit(7);
+        std::process::exit(7);
     });
 }
 
 /// The exit lingers, so that the other thread's next `stat` comes after libuv's shutdown.
+/// Windows has no such shutdown, and Wine can deadlock if an exit ends a thread inside `stat`.
+#[cfg(unix)]
 pub fn an_exit_is_not_aborted_by_polling_on_another_thread() {
     static STARTED: Barrier = Barrier::new(2);
     extern "C" fn linger() {
-        thread::sleep(Duration::from_millis(100));
+        std::thread::sleep(Duration::from_millis(100));
     }
     exits(3, || {
         // SAFETY: it only sleeps. Handlers run in reverse, so this follows the library's.
         unsafe { libc::atexit(linger) };
-        thread::spawn(|| {
+        std::thread::spawn(|| {
             let event_loop = Loop::new().unwrap();
             let _watch = FsPoll::watch(&event_loop, ".", Duration::from_millis(10), |_, _, _| {});
             STARTED.wait();
             event_loop.run().unwrap();
         });
         STARTED.wait();
-        process::exit(7);
+        std::process::exit(7);
     });
 }

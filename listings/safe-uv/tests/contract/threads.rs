@@ -133,3 +133,16 @@ pub fn a_sender_may_outlive_the_loop() {
         assert_eq!(thread.join().unwrap().unwrap_err().0, "late");
     }
 }
+
+/// On Windows, a send just before the close callback is delivered after it, to a freed handle.
+pub fn a_send_fails_once_the_loops_drop_has_closed_the_receiver() {
+    let (event_loop, log) = (Loop::new().unwrap(), Log::default());
+    let (sender, _receiver) = channel(&event_loop, |_, _, ()| unreachable!()).unwrap();
+    sender.send(()).unwrap();
+    // The later handle's close callback comes first.
+    let seen = log.clone();
+    let late = OnDrop(move || seen.push(sender.send(()).is_ok()));
+    let _timer = timer(&event_loop, NEVER, holding(late));
+    drop(event_loop);
+    log.expect(&["false"]);
+}

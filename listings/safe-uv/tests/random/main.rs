@@ -231,9 +231,7 @@ impl World {
                 self.may_throw.set(may_throw && !was_closed);
                 let result = self.start(&handle);
                 self.may_throw.set(may_throw);
-                // While the loop is being dropped, a send may still be accepted.
-                let is_channel = matches!(*handle, Handle::Channel(..));
-                assert!(!was_closed || result.is_err() || is_channel);
+                assert!(!was_closed || result.is_err());
             }
             (_, None) => {}
         }
