@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::thread;
+use std::time::{Duration, SystemTime};
 
 use await_uv::FileSender;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
@@ -55,7 +56,12 @@ impl Body {
         bytes.reserve_exact(count as usize);
         let failed = |error| context(format!("cannot read {:?}", self.path), error);
         let read = (&self.file).take(count).read_to_end(&mut bytes);
-        let now = self.file.metadata().map_err(failed)?;
+        let mut now = self.file.metadata().map_err(failed)?;
+        if now.modified().ok() != self.modified && now.len() == self.length {
+            // An append sets the time first, and the length a moment later.
+            thread::sleep(Duration::from_millis(10));
+            now = self.file.metadata().map_err(failed)?;
+        }
         let rewritten = now.modified().ok() != self.modified && now.len() <= self.length;
         if read.map_err(failed)? < count as usize || rewritten {
             return Err(failed(io::Error::other("it shrank or was rewritten")));
