@@ -6,7 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
-use std::{env, fs, io};
+use std::{env, fs, io, thread};
 
 use regex_lite::Regex;
 
@@ -33,6 +33,10 @@ pub(super) fn run(recorded: &Transcript, programs: &Programs) -> Result<Transcri
 
     let mut actual = recorded.clone();
     for step in &mut actual.steps {
+        if programs.under_wine && step.command.starts_with("kill ") {
+            // Wine 8's server can crash if a program dies just as one of its sockets has an event.
+            thread::sleep(Duration::from_millis(200));
+        }
         step.output = session.step(step)?;
         step.output
             .retain(|line| !recorded.omit.iter().any(|omit| omit.is_match(line)));
