@@ -1,7 +1,6 @@
 //! The further spellings that Windows has for a file, and its names for what is no file.
 
-use std::ffi::OsString;
-use std::os::windows::ffi::{OsStrExt, OsStringExt};
+use std::os::windows::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::site::Site;
@@ -43,16 +42,35 @@ fn only_a_plain_name_reaches_a_file() {
     site.stop();
 }
 
+/// Not `GetShortPathNameW`, which under Wine can fail while other tests change the folder above.
 fn short_name(path: &Path) -> String {
-    unsafe extern "system" {
-        fn GetShortPathNameW(long: *const u16, short: *mut u16, room: u32) -> u32;
+    /// `WIN32_FIND_DATAW`.
+    #[repr(C)]
+    struct Found {
+        details: [u32; 11],
+        name: [u16; 260],
+        short_name: [u16; 14],
     }
-    let long: Vec<u16> = path.as_os_str().encode_wide().chain([0]).collect();
-    let mut short = [0; 1024];
-    // SAFETY: `long` ends with a zero, and `short` has that much room.
-    let length = unsafe { GetShortPathNameW(long.as_ptr(), short.as_mut_ptr(), 1024) };
-    let short = PathBuf::from(OsString::from_wide(&short[..length as usize]));
-    short.file_name().unwrap().to_str().unwrap().to_owned()
+    unsafe extern "system" {
+        fn FindFirstFileW(path: *const u16, found: *mut Found) -> isize;
+        fn FindClose(search: isize) -> i32;
+    }
+    let path: Vec<u16> = path.as_os_str().encode_wide().chain([0]).collect();
+    // SAFETY: `Found` holds only integers, and `path` ends with a zero.
+    let found = unsafe {
+        let mut found = std::mem::zeroed();
+        let search = FindFirstFileW(path.as_ptr(), &mut found);
+        assert_ne!(search, -1);
+        FindClose(search);
+        found
+    };
+    // A volume may have short names turned off.
+    let name = match found.short_name[0] {
+        0 => &found.name[..],
+        _ => &found.short_name,
+    };
+    let mut parts = name.split(|&unit| unit == 0);
+    String::from_utf16(parts.next().unwrap()).unwrap()
 }
 
 #[test]
