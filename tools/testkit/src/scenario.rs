@@ -1,8 +1,9 @@
 //! Tests of library code. Each runs on the main thread of a child process, which gives
 //! it a time limit, descriptors and signals of its own and, when asked, valgrind.
 
-use std::env;
 use std::process::ExitCode;
+use std::time::Duration;
+use std::{env, thread};
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -50,5 +51,14 @@ pub fn main(scenarios: &[(&'static str, Body)]) -> ExitCode {
             Ok(())
         })
     });
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+    run_trials(trials.collect())
+}
+
+pub(crate) fn run_trials(trials: Vec<Trial>) -> ExitCode {
+    let conclusion = libtest_mimic::run(&Arguments::from_args(), trials);
+    if cfg!(windows) {
+        // Its threads are not joined, and Wine 8 can crash if one ends just as the process does.
+        thread::sleep(Duration::from_millis(100));
+    }
+    conclusion.exit_code()
 }

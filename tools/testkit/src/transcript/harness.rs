@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
 
-use libtest_mimic::{Arguments, Completion, Trial};
+use libtest_mimic::{Completion, Trial};
 use system::Mark;
 
 use super::format::Transcript;
@@ -50,7 +50,7 @@ pub fn main(crate_dir: &str, any_program: &str) -> ExitCode {
             trials.push(Trial::test(name, move || Err(message.into())));
         }
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    crate::scenario::run_trials(trials)
 }
 
 /// The test for one transcript, unless it belongs to another pass.
