@@ -4,7 +4,7 @@ use std::sync::mpsc::SendError;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fmt, io, mem};
 
-use libuv_sys2::{uv_async_init, uv_async_send, uv_async_t, uv_close, uv_close_cb, uv_handle_t};
+use libuv_sys2::{uv_async_init, uv_async_send, uv_async_t};
 
 use crate::Loop;
 use crate::callback::Slot;
@@ -57,8 +57,8 @@ unsafe impl Send for Waker {}
 impl<T> Queue<T> {
     fn wake(&self) {
         if let Some(Waker(handle)) = self.waker {
-            // SAFETY: the caller holds the lock, so `Inbox::close` has not
-            // closed the handle, and its loop is still there.
+            // SAFETY: the caller holds the lock, so `stop_senders` has not
+            // finished, and the handle and its loop are still open.
             unsafe { uv_async_send(handle) };
         }
     }
@@ -129,13 +129,8 @@ impl<T> State for Inbox<T> {
         drop(undelivered);
     }
 
-    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
-        // SAFETY: the caller vouches for both, and the senders are locked out first.
-        unsafe {
-            let inbox = Handle::<uv_async_t, Self>::state_of(handle.cast());
-            inbox.shared.lock().waker = None;
-            uv_close(handle, on_close);
-        }
+    fn stop_senders(&self) {
+        self.shared.lock().waker = None;
     }
 }
 

@@ -18,6 +18,9 @@ pub(crate) trait State {
     /// Drops the user's callbacks, which may be what owns the handle.
     fn release(&self);
 
+    /// Takes the handle away from other threads, just before it closes.
+    fn stop_senders(&self) {}
+
     /// # Safety
     /// The handle is open and has this state, and `on_close` is its close callback.
     #[inline]
@@ -91,6 +94,7 @@ impl<Raw, S: State> Handle<Raw, S> {
         // SAFETY: the caller vouches for the handle, and with `data` null nobody closes it again.
         unsafe {
             (*handle).data = ptr::null_mut();
+            Self::state_of(handle.cast()).stop_senders();
             S::close(handle, Some(Self::on_close));
         }
     }

@@ -1,7 +1,7 @@
 use std::cell::Cell;
 use std::io::{self, Read};
 
-use libuv_sys2::{uv_async_init, uv_async_t, uv_close, uv_close_cb, uv_handle_t};
+use libuv_sys2::{uv_async_init, uv_async_t};
 
 use super::worker::{Direction, Reply, Worker, direct};
 use crate::Loop;
@@ -53,13 +53,8 @@ impl State for Input {
         self.on_read.release();
     }
 
-    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
-        // SAFETY: the caller vouches for both, and the worker is stopped first.
-        unsafe {
-            let state = Handle::<uv_async_t, Self>::state_of(handle.cast());
-            state.worker.stop();
-            uv_close(handle, on_close);
-        }
+    fn stop_senders(&self) {
+        self.worker.stop();
     }
 }
 
@@ -78,7 +73,7 @@ impl Stdin {
             spare: Cell::default(),
         };
         // SAFETY: this is the async handle's init function, a borrowed loop
-        // is open, and `State::close` stops the worker.
+        // is open, and `stop_senders` stops the worker.
         unsafe {
             let init = |l, raw| uv_async_init(l, raw, Some(Self::on_wake));
             let handle = Handle::new(event_loop.raw(), state, init)?;

@@ -2,7 +2,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::io::{self, Write};
 
-use libuv_sys2::{uv_async_init, uv_async_t, uv_close, uv_close_cb, uv_handle_t};
+use libuv_sys2::{uv_async_init, uv_async_t};
 
 use super::worker::{Direction, Waitable, Worker, direct};
 use crate::Loop;
@@ -45,13 +45,8 @@ impl State for Output {
         drop(self.writes.take());
     }
 
-    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
-        // SAFETY: the caller vouches for both, and the worker is stopped first.
-        unsafe {
-            let state = Handle::<uv_async_t, Self>::state_of(handle.cast());
-            state.worker.stop();
-            uv_close(handle, on_close);
-        }
+    fn stop_senders(&self) {
+        self.worker.stop();
     }
 }
 
@@ -72,7 +67,7 @@ impl Stdout {
     ) -> io::Result<Self> {
         event_loop.refuse_guest("the standard streams")?;
         // SAFETY: this is the async handle's init function, a borrowed loop
-        // is open, and `State::close` stops the worker.
+        // is open, and `stop_senders` stops the worker.
         unsafe {
             let init = |l, raw| uv_async_init(l, raw, Some(Self::on_wake));
             let handle = Handle::new(event_loop.raw(), Output::default(), init)?;
