@@ -12,9 +12,10 @@ use futures::future::AbortHandle;
 use crate::{CHUNK, GRACE, MAX_CONNECTIONS, MAX_SAVED};
 
 /// How many connections there are descriptors for, found by borrowing them all for a moment.
+/// This blocks: Linux can take tens of milliseconds to grow the table of descriptors.
 pub fn capacity(root: Dir) -> io::Result<usize> {
-    /// For clients that wait for a place, and for the pool's running jobs.
-    const RESERVE: usize = 10;
+    /// For the listener, libuv's spare, clients that wait for a place, and the pool's running jobs.
+    const RESERVE: usize = 12;
     let copies = iter::repeat_with(|| root.try_clone()).take(RESERVE + 2 * MAX_CONNECTIONS);
     let free: Vec<Dir> = copies.map_while(Result::ok).collect();
     match free.len().saturating_sub(RESERVE) / 2 {

@@ -68,11 +68,12 @@ async fn run(settings: Settings, printer: mpsc::SyncSender<Print>) -> io::Result
     let (folder, address) = (&settings.folder, settings.address);
     let root = Dir::open_ambient_dir(folder, ambient_authority())
         .map_err(|error| context(format!("cannot serve {}", folder.display()), error))?;
+    // Before we listen, or a client could arrive while no descriptor is free.
+    let capacity = spawn_blocking(move || capacity(root)).await?;
     let listener = TcpListener::bind(address)
         .map_err(|error| context(format!("cannot listen on {address}"), error))?;
     let mut interrupt = Signal::new(libc::SIGINT)?;
     let mut terminate = Signal::new(libc::SIGTERM)?;
-    let capacity = capacity(root)?;
 
     let address = listener.local_addr()?;
     let (fail, failed) = oneshot::channel();
