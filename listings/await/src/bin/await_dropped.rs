@@ -38,7 +38,7 @@ async fn drop_a_read(near: &mut TcpStream, far: &mut TcpStream) -> io::Result<()
 // ANCHOR: write
 async fn drop_a_write(near: &mut TcpStream, far: &mut TcpStream) -> io::Result<()> {
     // Nobody is reading, and this is more than the kernel will hold.
-    let message = vec![0; 32_000_000];
+    let message = vec![0; 8_000_000];
     if let Err(error) = timeout(LIMIT, near.write(&message)).await {
         println!("write of {} bytes: {error}", message.len());
     }
