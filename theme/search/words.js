@@ -2,8 +2,39 @@
 /* global elasticlunr */
 /* exported SYNONYMS, isTelling, remembered, wordsOf, wordsOfQuery, termOf, partsOf */
 
+/** The words for a symptom in Troubleshooting, and others that mean the same. */
+const SYMPTOMS = {
+  "100% cpu": ["spin", "busy loop", "high cpu", "whole core"],
+  "blocks the loop": ["freeze", "frozen", "unresponsive"],
+  "closed twice": ["double close"],
+  "cut short": ["truncated", "cut off", "incomplete", "missing"],
+  "keeps running": ["survives", "still running", "still alive"],
+  "linking fails": ["linker error", "link error"],
+  "memory grows": ["out of memory", "oom", "memory usage", "ram usage"],
+  "never exits": ["runs forever", "not terminate", "not exit", "not quit", "not end", "never ends", "never quits", "hangs", "blocks forever"],
+  "never fires": ["not fire", "not called", "never called", "not triggered"],
+  "no echo": ["messed up"],
+  "out of order": ["scrambled", "wrong order"],
+  "too early": ["too soon", "prematurely", "right away", "immediately"],
+  crash: ["die", "dies"],
+  dies: ["crash"],
+  drifts: ["inaccurate", "not accurate", "imprecise"],
+  garbage: ["garbled", "gibberish", "junk"],
+  hangs: ["stuck", "freeze", "frozen"],
+  joined: ["merged", "concatenated"],
+  lacks: ["missing", "ignores"],
+  late: ["delayed", "lag"],
+  never: ["not"],
+  split: ["partial", "fragmented"],
+  stall: ["slow", "hang"],
+  stops: ["not", "only once", "works once"],
+  truncated: ["cut off", "incomplete", "bytes lost", "data lost"],
+};
+
 /** What a reader may call a subject, and what the book calls it. A term of the glossary needs no entry. */
 const SYNONYMS = {
+  ...SYMPTOMS,
+  "2 gib": ["2gb", "2 gb", "2gib"],
   "node add-on": ["addon", "native module", "n-api"],
   "processes and pipes": ["subprocess", "child process", "spawn", "exec", "popen"],
   "child process": ["subprocess"],
@@ -16,21 +47,35 @@ const SYNONYMS = {
   "unix socket": ["uds", "named pipe"],
   "thread pool": ["worker pool", "background job"],
   "event loop": ["main loop", "reactor"],
-  "repeating timer": ["interval", "periodic"],
+  "repeating timer": ["interval", "periodic", "setinterval"],
   "what it costs": ["benchmark", "performance"],
   backpressure: ["flow control"],
+  child: ["subprocess"],
   descriptor: ["fd"],
   directory: ["folder"],
   draining: ["graceful"],
+  exits: ["quit", "terminate"],
   files: ["filesystem", "file system"],
   folder: ["directory"],
   node: ["nodejs"],
+  output: ["stdout"],
+  reply: ["response"],
   setup: ["install"],
   sigint: ["ctrl-c", "control-c"],
   signals: ["sigint", "sigterm", "sighup"],
   terminal: ["console", "tty"],
   udp: ["datagram"],
 };
+
+/** Words that tell of something going wrong. Their form matters: "timer stops" does, and "stop a timer" does not. */
+const COMPLAINT = new RegExp(
+  `\\b(${[
+    "not|never|too|only|forever|immediately|right away|wrong|missing|lost|ignores|keeps|stops|survives|exits|ends|quits|twice|double",
+    "crash\\w*|die[sd]|hang(s|ing)?(?!.up)|is slow|stuck|freez\\w+|frozen|unresponsive|spin(s|ning)|whole core|late|delayed|inaccurate",
+    "cut off|truncated|incomplete|scrambled|merged|garbled|corrupted|messed up|out of memory|linker",
+  ].join("|")})\\b`,
+  "i",
+);
 
 /** Words that say nothing of what a query is about. */
 const STOP_WORDS = new Set(
@@ -64,9 +109,12 @@ const WRAPPING = [
  * @returns {string[]} The words to look for.
  */
 function wordsOfQuery(query) {
-  const message = wordsOf(WRAPPING.reduce((text, wrapping) => text.replace(wrapping, " "), query));
-  const words = message.length ? message : wordsOf(query);
-  return words.some(isTelling) ? words.filter(isTelling) : words;
+  const plain = query.replace(/\b(\w+n['’]t|cannot|doesnt|dont|wont)\b/gi, "not");
+  const message = wordsOf(WRAPPING.reduce((text, wrapping) => text.replace(wrapping, " "), plain));
+  const all = message.length ? message : wordsOf(query);
+  const words = all.some(isTelling) ? all.filter(isTelling) : all;
+  // Every entry has this word in its address, which lifts it above the chapter on the same subject.
+  return COMPLAINT.test(plain) ? ["troubleshooting", ...words] : words;
 }
 
 /**
