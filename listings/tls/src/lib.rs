@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod config;
+mod explain;
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
@@ -12,6 +13,7 @@ use await_uv::{TcpStream, timeout};
 use rustls::Connection;
 
 pub use config::{client_config, server_config};
+pub use explain::explain;
 
 const HANDSHAKE: Duration = Duration::from_secs(30);
 

@@ -5,7 +5,8 @@ mod common;
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr};
 
-use common::{Accepted, OURS, STRANGER, pattern, serve_once};
+use common::{Accepted, OURS, STRANGER, pattern, serve_once, shell};
+use testkit::server::Server;
 use testkit::{Finished, Run, command};
 
 const CLIENT: &str = env!("CARGO_BIN_EXE_tls_client");
@@ -79,6 +80,41 @@ fn a_certificate_from_a_stranger_or_for_another_name_is_refused_with_an_alert() 
         let seen = server.join().unwrap().to_string();
         assert!(seen.contains("received fatal alert"), "{seen}");
     }
+}
+
+#[test]
+fn a_certificate_that_openssl_makes_by_default_gets_the_cause_and_the_cure() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("crt");
+    let certificate = path.to_str().unwrap();
+    let not_ca = "-addext basicConstraints=critical,CA:FALSE";
+    for (options, roots, words) in [
+        ("", certificate, not_ca),
+        (not_ca, certificate, "it lists no names"),
+        (not_ca, &STRANGER.certificate, "none of the trusted roots"),
+    ] {
+        let make = format!("openssl req -x509 -key $K -subj /CN=localhost -out crt {options}");
+        shell(folder.path(), &make);
+        let server =
+            Server::start(command(env!("CARGO_BIN_EXE_tls_server")).args([certificate, &OURS.key]));
+        let message = fetch(roots, "localhost", server.address).failure(1);
+        assert!(message.contains(words), "{message}");
+        server.stop();
+    }
+}
+
+#[test]
+fn a_server_without_tls_is_called_that() {
+    let (address, server) = serve_once(|mut stream| {
+        stream
+            .sock
+            .write_all(b"HTTP/1.1 400 Bad Request\r\n")
+            .unwrap();
+        let _ = stream.sock.read_to_end(&mut Vec::new());
+    });
+    let message = fetch(&OURS.certificate, "localhost", address).failure(1);
+    assert!(message.contains("does not speak TLS"), "{message}");
+    server.join().unwrap();
 }
 
 #[test]

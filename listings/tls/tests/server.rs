@@ -8,7 +8,7 @@ use std::net::Shutdown;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use common::{OURS, STRANGER, client};
+use common::{OURS, STRANGER, client, shell};
 use rustls::StreamOwned;
 use testkit::server::Server;
 use testkit::{Finished, Run, command};
@@ -133,9 +133,10 @@ fn a_bad_file_is_named_with_its_fault() {
     let (certificate, key) = (OURS.certificate.as_str(), OURS.key.as_str());
     for (files, fault) in [
         (["absent.crt", key], "absent.crt: "),
+        ([certificate, "/dev/zero"], "too large"),
         ([key, key], "localhost.key: no certificate"),
         ([certificate, certificate], "localhost.crt: no private key"),
-        ([certificate, &STRANGER.key], "KeyMismatch"),
+        ([certificate, &STRANGER.key], "not the key of the first"),
     ] {
         let message = command(SERVER).args(files).run().failure(1);
         assert!(message.contains(fault), "{message}");
@@ -143,10 +144,67 @@ fn a_bad_file_is_named_with_its_fault() {
 }
 
 #[test]
+fn a_key_or_certificate_that_cannot_be_used_is_explained() {
+    let folder = tempfile::tempdir().unwrap();
+    for (change, start) in [
+        (
+            "openssl pkey -aes128 -passout pass:abcd <$K >key",
+            "key: the key is encrypted",
+        ),
+        (
+            "openssl ec -aes128 -passout pass:abcd <$K >key",
+            "key: the key is encrypted",
+        ),
+        ("head -c 100 $K >key", "key: cut short"),
+        ("head -c 20 $K >key", "key: cut short"),
+        ("sed '2s/./!/' $K >key", "key: damaged"),
+        ("sed 3d $K >key", "key: the key is damaged"),
+        (
+            "openssl genrsa 1024 >key",
+            "key: the key is damaged, or is not one",
+        ),
+        (
+            "openssl genpkey -algorithm ed448 >key",
+            "key: the key is damaged, or is not one",
+        ),
+        ("head -c 100 $C >crt", "crt: cut short"),
+        ("sed 3d $C >crt", "crt: invalid certificate: it is damaged"),
+    ] {
+        shell(folder.path(), &format!("cp $K key; cp $C crt; {change}"));
+        let mut server = command(SERVER);
+        let message = server
+            .args(["crt", "key"])
+            .current_dir(&folder)
+            .run()
+            .failure(1);
+        assert!(
+            message.starts_with(&format!("tls_server: {start}")),
+            "{change}: {message}"
+        );
+    }
+}
+
+#[test]
+fn lines_that_end_in_a_bare_line_feed_get_an_answer() {
+    let server = start();
+    for request in [
+        "GET / HTTP/1.0\n\n",
+        "GET / HTTP/1.1\r\nHost: a\n\r\n",
+        "\nGET / HTTP/1.0\r\n\n",
+    ] {
+        let mut stream = StreamOwned::new(client(), server.connect());
+        stream.write_all(request.as_bytes()).unwrap();
+        let reply = std::io::read_to_string(stream).unwrap();
+        assert!(reply.ends_with(GREETING), "{request:?}: {reply}");
+    }
+    server.stop();
+}
+
+#[test]
 fn files_that_were_saved_on_windows_work() {
     let folder = tempfile::tempdir().unwrap();
     for (file, from) in [("crt", &OURS.certificate), ("key", &OURS.key)] {
-        let text = fs::read_to_string(from).unwrap().replace('\n', "\r\n");
+        let text = fs::read_to_string(from).unwrap().replace('\n', " \r\n");
         fs::write(folder.path().join(file), format!("\u{feff}{text}")).unwrap();
     }
     let server = Server::start(command(SERVER).args(["crt", "key"]).current_dir(&folder));

@@ -15,7 +15,7 @@ use std::time::Duration;
 use await_uv::{TcpStream, block_on, timeout};
 use rustls::pki_types::{DnsName, ServerName};
 use rustls::{ClientConfig, ClientConnection};
-use tls_stream::{TlsStream, client_config};
+use tls_stream::{TlsStream, client_config, explain};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -28,7 +28,7 @@ fn main() -> ExitCode {
     match client_config(&roots).and_then(|config| block_on(fetch(config, name, address))?) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(io::stderr(), "tls_client: {error}");
+            let _ = writeln!(io::stderr(), "tls_client: {}", explain(error));
             ExitCode::FAILURE
         }
     }

@@ -31,10 +31,7 @@ fn main() -> ExitCode {
     match server_config(&chain, &key).and_then(|config| block_on(serve(address, config))?) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(
-                io::stderr(),
-                "tls_server: cannot listen on {address}: {error}"
-            );
+            let _ = writeln!(io::stderr(), "tls_server: {error}");
             ExitCode::FAILURE
         }
     }
@@ -50,7 +47,8 @@ fn arguments() -> Option<(PathBuf, PathBuf, SocketAddr)> {
 
 async fn serve(address: SocketAddr, config: Arc<ServerConfig>) -> io::Result<()> {
     let mut signals = [Signal::new(libc::SIGINT)?, Signal::new(libc::SIGTERM)?];
-    let listener = TcpListener::bind(address)?;
+    let listener = TcpListener::bind(address)
+        .map_err(|error| io::Error::other(format!("cannot listen on {address}: {error}")))?;
     writeln!(io::stdout(), "listening on {}", listener.local_addr()?)?;
     io::stdout().flush()?;
 
@@ -93,7 +91,7 @@ async fn greet(client: TcpStream, config: Arc<ServerConfig>) -> io::Result<()> {
 
 async fn answer(mut stream: TlsStream) -> io::Result<()> {
     let (mut head, mut filled) = (vec![0; 8192], 0);
-    while !head[..filled].windows(4).any(|end| end == b"\r\n\r\n") {
+    while !has_empty_line(&head[..filled]) {
         match stream.read(&mut head[filled..]).await? {
             // The client has finished early, or its request does not fit.
             0 => return stream.shutdown().await,
@@ -105,4 +103,12 @@ async fn answer(mut stream: TlsStream) -> io::Result<()> {
     // Closing with bytes unread would reset the connection, and could lose the reply.
     while stream.read(&mut head).await? > 0 {}
     Ok(())
+}
+
+/// A line may end in CRLF or, as typed at a terminal, in a bare LF.
+fn has_empty_line(head: &[u8]) -> bool {
+    let mut lines = head
+        .trim_ascii_start()
+        .split_inclusive(|&byte| byte == b'\n');
+    lines.any(|line| matches!(line, b"\n" | b"\r\n"))
 }

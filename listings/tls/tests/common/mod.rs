@@ -46,6 +46,15 @@ fn identity(name: &str) -> Identity {
     }
 }
 
+/// Runs `script` in `folder`, with the certificate and key of [`OURS`] in `$C` and `$K`.
+pub fn shell(folder: &Path, script: &str) {
+    let mut sh = Command::new("sh");
+    sh.args(["-ec", &format!("IFS=; {script}")])
+        .current_dir(folder);
+    let made = sh.env("C", &OURS.certificate).env("K", &OURS.key).output();
+    assert!(made.as_ref().unwrap().status.success(), "{made:?}");
+}
+
 /// A client's state, which trusts [`OURS`].
 pub fn client() -> ClientConnection {
     let config = client_config(Path::new(&OURS.certificate)).unwrap();
