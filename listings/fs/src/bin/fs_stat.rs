@@ -1,4 +1,4 @@
-//! Prints the size of a file. `-` is standard input.
+//! Prints the size of a file, or the type of something that has no size. `-` is standard input.
 
 use std::cell::Cell;
 use std::env;
@@ -16,8 +16,8 @@ use libuv_sys2::{
 };
 
 // ANCHOR: submit
-/// The size in bytes, or one of libuv's codes.
-type Answer = Cell<Result<u64, c_int>>;
+/// The mode and the size in bytes, or one of libuv's codes.
+type Answer = Cell<Result<(u64, u64), c_int>>;
 
 /// # Safety
 /// The loop is initialised, and `answer` lives until it has run.
@@ -52,7 +52,7 @@ unsafe extern "C" fn on_stat(request: *mut uv_fs_t) {
         } else if stat.st_mode & libc::S_IFMT as u64 == libc::S_IFDIR as u64 {
             Err(UV_EISDIR)
         } else {
-            Ok(stat.st_size)
+            Ok((stat.st_mode, stat.st_size))
         });
         uv_fs_req_cleanup(request);
         drop(Box::from_raw(request));
@@ -60,9 +60,9 @@ unsafe extern "C" fn on_stat(request: *mut uv_fs_t) {
 }
 // ANCHOR_END: callback
 
-fn file_size(path: &OsStr) -> io::Result<u64> {
+fn stat(path: &OsStr) -> io::Result<(u64, u64)> {
     let path = CString::new(path.as_encoded_bytes())?;
-    let answer = Answer::new(Ok(0));
+    let answer = Answer::new(Ok((0, 0)));
     // SAFETY: the loop stays at its heap address until it is closed, and
     // `answer` outlives the run.
     unsafe {
@@ -79,6 +79,18 @@ fn file_size(path: &OsStr) -> io::Result<u64> {
     answer.get().map_err(uv_error)
 }
 
+fn describe(mode: u64, size: u64) -> String {
+    // These numbers are the same everywhere, but `libc` lacks some of their names on Windows.
+    match mode & libc::S_IFMT as u64 {
+        0o100_000 => format!("file bytes={size}\n"),
+        0o010_000 => "pipe\n".into(),
+        0o020_000 => "character device\n".into(),
+        0o060_000 => "block device\n".into(),
+        0o140_000 => "socket\n".into(),
+        _ => "unknown type\n".into(),
+    }
+}
+
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let [path] = arguments.as_slice() else {
@@ -91,9 +103,9 @@ fn main() -> ExitCode {
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN)
     };
 
-    let failure = match file_size(path) {
+    let failure = match stat(path) {
         Err(error) => format!("{path:?}: {error}"),
-        Ok(size) => match print_all(format!("file bytes={size}\n").as_bytes()) {
+        Ok((mode, size)) => match print_all(describe(mode, size).as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 format!("standard output: {error}")
             }

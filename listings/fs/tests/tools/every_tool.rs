@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixListener;
 use std::process::Stdio;
 use std::thread;
 
@@ -228,10 +229,26 @@ fn standard_input_works_by_either_name_as_a_file_or_a_pipe() {
 }
 
 #[test]
+fn what_is_not_a_file_is_given_its_real_type() {
+    let scratch = Scratch::new();
+    scratch.mkfifo("fifo");
+    let _socket = UnixListener::bind(scratch.path("socket")).unwrap();
+    for (name, kind) in [
+        ("-", "pipe\n"),
+        ("fifo", "pipe\n"),
+        ("socket", "socket\n"),
+        ("/dev/null", "character device\n"),
+    ] {
+        let (input, _writer) = io::pipe().unwrap();
+        let finished = scratch.command(STAT, &[name]).stdin(input).run();
+        assert_eq!(finished.success(), kind);
+    }
+}
+
+#[test]
 fn a_fifo_is_read_to_its_end() {
     let scratch = Scratch::new();
     scratch.mkfifo("fifo");
-    assert_eq!(scratch.run(STAT, &["fifo"]).success(), "file bytes=0\n");
     for (tool, arguments) in [(CAT, &["fifo"][..]), (COPY, &["fifo", "out"])] {
         let path = scratch.path("fifo");
         thread::spawn(|| fs::write(path, pattern(300_000)));

@@ -5,14 +5,15 @@
 #![forbid(unsafe_code)]
 
 use std::env;
+use std::fs::File;
 use std::future::Future;
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{self, Path, PathBuf};
 use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use await_uv::{FsEvent, Signal, Stdout, block_on, fs, sleep, timeout};
+use await_uv::{FsEvent, Signal, Stdout, block_on, sleep, spawn_blocking, timeout};
 use futures::future::{Either, select};
 
 /// How long a writer gets to finish.
@@ -27,7 +28,11 @@ async fn follow(file: &Path, recheck: Duration) -> io::Result<()> {
     let mut watcher = FsEvent::watch(directory)?;
     let (mut output, mut shown) = (Stdout::new()?, None);
     loop {
-        let contents = fs::read(&file).await.map_err(|error| error.to_string());
+        let path = file.clone();
+        let contents = match spawn_blocking(move || read_regular(&path)).await {
+            Err(error) if error.kind() == ErrorKind::InvalidInput => return Err(error),
+            result => result.map_err(|error| error.to_string()),
+        };
         if shown.as_ref() != Some(&contents) {
             let line = match &contents {
                 Ok(bytes) => format!("{:?}\n", String::from_utf8_lossy(bytes)),
@@ -48,6 +53,22 @@ async fn follow(file: &Path, recheck: Duration) -> io::Result<()> {
     }
 }
 // ANCHOR_END: follow
+
+/// Refuses a pipe or a device, whose read might never end, and would hold up our exit.
+fn read_regular(path: &Path) -> io::Result<Vec<u8>> {
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::new(
+            ErrorKind::InvalidInput,
+            "not a regular file",
+        ));
+    }
+    let (mut options, mut bytes) = (File::options(), Vec::new());
+    // The name may have passed to a pipe since we looked.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+    options.read(true).open(path)?.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
 
 async fn until_signalled(job: impl Future<Output = io::Result<()>>) -> io::Result<()> {
     let mut interrupt = Signal::new(libc::SIGINT)?;

@@ -4,6 +4,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
+use std::process::Command;
 
 use testkit::{Run, Running, command};
 
@@ -55,6 +56,22 @@ fn a_change_that_brings_no_event_is_found() {
     save(&link, "three");
     assert_eq!(running.read_line(), "\"three\"");
     stop(running);
+}
+
+#[test]
+fn a_pipe_or_a_device_is_refused_at_the_start_or_later() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, pipe) = (folder.path().join("notes"), folder.path().join("pipe"));
+    Command::new("mkfifo").arg(&pipe).run().success();
+    for path in [&pipe, Path::new("/dev/null"), folder.path()] {
+        let message = command(PROGRAM).arg(path).run().failure(1);
+        assert!(message.contains("not a regular file"), "{message}");
+    }
+    save(&file, "one");
+    let mut running = command(PROGRAM).arg(&file).arg(NEVER).start();
+    assert_eq!(running.read_line(), "\"one\"");
+    fs::rename(pipe, file).unwrap();
+    assert!(running.wait().failure(1).contains("not a regular file"));
 }
 
 #[test]
