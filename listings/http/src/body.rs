@@ -1,22 +1,20 @@
 //! Getting a file's bytes to a client. This blocks, and runs on the pool.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind, Read};
 use std::path::PathBuf;
-use std::thread;
-use std::time::{Duration, SystemTime};
 
 use await_uv::FileSender;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
-use crate::{BURST, CHUNK, context};
+use crate::{BURST, CHUNK, context, version};
 
 /// The part of a file that has been promised and not yet sent or read.
 pub struct Body {
     file: File,
     pub(crate) path: PathBuf,
-    pub(crate) modified: Option<SystemTime>,
-    length: u64,
+    /// As it was when the file was opened.
+    pub(crate) metadata: Metadata,
     pub(crate) left: u64,
 }
 
@@ -39,12 +37,12 @@ impl Body {
         if !metadata.is_file() {
             return Err(ErrorKind::NotFound.into());
         }
+        version::settle(&metadata);
         Ok(Self {
             file,
             path,
-            modified: metadata.modified().ok(),
-            length: metadata.len(),
             left: metadata.len(),
+            metadata,
         })
     }
     // ANCHOR_END: open
@@ -56,15 +54,9 @@ impl Body {
         bytes.reserve_exact(count as usize);
         let failed = |error| context(format!("cannot read {:?}", self.path), error);
         let read = (&self.file).take(count).read_to_end(&mut bytes);
-        let mut now = self.file.metadata().map_err(failed)?;
-        if now.modified().ok() != self.modified && now.len() == self.length {
-            // An append sets the time first, and the length a moment later.
-            thread::sleep(Duration::from_millis(10));
-            now = self.file.metadata().map_err(failed)?;
-        }
-        let rewritten = now.modified().ok() != self.modified && now.len() <= self.length;
-        if read.map_err(failed)? < count as usize || rewritten {
-            return Err(failed(io::Error::other("it shrank or was rewritten")));
+        let now = self.file.metadata().map_err(failed)?;
+        if read.map_err(failed)? < count as usize || !version::is_same(&self.metadata, &now) {
+            return Err(failed(io::Error::other("it changed while being sent")));
         }
         self.left -= count;
         let rest = (self.left > 0).then_some(self);
@@ -85,10 +77,13 @@ impl Response {
     }
 
     // ANCHOR: advance
-    /// Sends what the socket takes, and reads on. Gives the count sent, and what is left.
-    pub fn advance(mut self, sender: &FileSender) -> io::Result<(usize, Self)> {
+    /// Reads on, after sending what `sender` takes. Gives the count sent, and what is left.
+    pub fn advance(mut self, sender: Option<FileSender>) -> io::Result<(usize, Self)> {
         let Some(mut body) = self.rest else {
             return Ok((0, self));
+        };
+        let Some(sender) = sender else {
+            return Ok((0, body.read_onto(self.bytes, CHUNK)?));
         };
         // The last byte is always read, so that `read_onto` has the last word.
         let limit = BURST.min(body.left - 1) as usize;

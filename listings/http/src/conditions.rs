@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use http::StatusCode;
 use httpdate::HttpDate;
 
-use crate::request::values;
+use crate::fields::values;
 
 /// The `If-` fields of RFC 9110, section 13.1. `If-Range` means nothing without ranges.
 #[derive(Default)]

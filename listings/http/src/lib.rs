@@ -4,10 +4,12 @@
 mod admission;
 mod body;
 mod conditions;
+mod fields;
 mod paths;
 mod request;
 mod response;
 mod site;
+mod version;
 
 use std::time::Duration;
 
@@ -21,7 +23,7 @@ pub use site::{Print, Settings, Site, context, print_error, settings};
 /// The most bytes, and the most header fields, in a request's head.
 const MAX_HEAD: usize = 16 * 1024;
 const MAX_FIELDS: usize = 100;
-/// How much of a file one pool job reads, and how much it passes on unread.
+/// How much of a file one pool job reads, and how much it gives to `sendfile`.
 const CHUNK: u64 = 64 * 1024;
 const BURST: u64 = 16 * CHUNK;
 /// Each has a socket and perhaps a file, which fits in 1,024 descriptors.

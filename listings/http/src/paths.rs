@@ -20,6 +20,9 @@ pub(crate) fn find(settings: &Settings, encoded: &str) -> io::Result<Found> {
     // The dot makes `/a` into `./a`, so that no path is absolute.
     let mut bytes = vec![b'.'];
     bytes.extend(percent_decode_str(encoded));
+    if bytes.contains(&0) {
+        return Err(ErrorKind::InvalidInput.into());
+    }
     let mut path = path_from(bytes)?;
 
     if encoded.ends_with('/') {
@@ -49,7 +52,6 @@ fn path_from(bytes: Vec<u8>) -> io::Result<PathBuf> {
 #[cfg(windows)]
 fn path_from(bytes: Vec<u8>) -> io::Result<PathBuf> {
     match String::from_utf8(bytes) {
-        Ok(text) if text.contains('\0') => Err(ErrorKind::InvalidInput.into()),
         Ok(text) if text.split('/').all(is_plain_name) => Ok(text.into()),
         _ => Err(ErrorKind::NotFound.into()),
     }

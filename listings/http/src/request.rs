@@ -5,6 +5,7 @@ use http::{StatusCode, Uri};
 use httparse::Status;
 
 use crate::conditions::Conditions;
+use crate::fields::values;
 use crate::{MAX_FIELDS, MAX_HEAD};
 
 pub struct Request {
@@ -99,17 +100,7 @@ fn is_http_path(target: &Uri) -> bool {
     target.path().starts_with('/') && target.scheme().is_none_or(|name| *name == Scheme::HTTP)
 }
 
-pub(crate) fn values<'a>(
-    head: &'a httparse::Request,
-    name: &'a str,
-) -> impl Iterator<Item = &'a [u8]> {
-    head.headers
-        .iter()
-        .filter(move |field| field.name.eq_ignore_ascii_case(name))
-        .map(|field| field.value)
-}
-
-/// Turns HTTP/1.2 to 1.9 into 1.1, which they must be served as. `httparse` refuses them.
+/// Turns HTTP/1.2 to 1.9 into 1.1, which they should be served as. `httparse` refuses them.
 pub fn lower_version(input: &mut [u8]) {
     let version = input.splitn_mut(3, |&byte| byte == b' ').nth(2);
     if let Some(

@@ -24,7 +24,7 @@ pub fn respond(site: &Site, request: Request) -> Response {
             let location = format!("Location: {}\r\n", with_slash(target));
             Ok(only(StatusCode::FOUND, &location))
         }
-        Found::File(body) => match request.conditions.status(body.modified) {
+        Found::File(body) => match request.conditions.status(body.metadata.modified().ok()) {
             StatusCode::OK => {
                 let fields = content_fields(&content_type(&body.path), body.left);
                 let head = head(&request, StatusCode::OK, &fields);

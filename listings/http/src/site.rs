@@ -17,6 +17,7 @@ pub struct Settings {
     /// The names to answer to besides the loopback's, or `None` for any name.
     hosts: Option<String>,
     pub(crate) serves_hidden: bool,
+    pub uses_sendfile: bool,
 }
 
 /// What the loop and the pool share.
@@ -51,6 +52,7 @@ pub fn settings() -> Option<Settings> {
         patience,
         hosts,
         serves_hidden: env::var_os("HIDDEN").is_some_and(|value| value == "1"),
+        uses_sendfile: env::var_os("SENDFILE").is_some_and(|value| value == "1"),
     })
 }
 

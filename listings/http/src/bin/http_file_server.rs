@@ -2,6 +2,7 @@
 //!
 //! It answers GET and HEAD. It has no TLS, uploads, ranges or folder listings.
 //! `HOSTS=a,b` adds names that it answers to, and `HIDDEN=1` serves hidden files too.
+//! `SENDFILE=1` saves copying on Linux, for files that are never edited in place.
 #![forbid(unsafe_code)]
 
 use std::cell::Cell;
@@ -14,7 +15,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use await_uv::{
-    JoinHandle, Signal, TcpListener, TcpStream, block_on, spawn, spawn_blocking, timeout,
+    FileSender, JoinHandle, Signal, TcpListener, TcpStream, block_on, spawn, spawn_blocking,
+    timeout,
 };
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
@@ -38,7 +40,8 @@ struct Server {
 
 fn main() -> ExitCode {
     let Some(settings) = settings() else {
-        let usage = "[TIMEOUT_MS=N] [HOSTS=NAME,...] [HIDDEN=1] http_file_server DIR [ADDR]";
+        let usage =
+            "[TIMEOUT_MS=N] [HOSTS=NAME,...] [HIDDEN=1] [SENDFILE=1] http_file_server DIR [ADDR]";
         let _ = writeln!(io::stderr(), "usage: {usage}, such as 127.0.0.1:8000");
         return ExitCode::from(2);
     };
@@ -220,8 +223,8 @@ async fn send(
     place: &Place,
     site: &Arc<Site>,
 ) -> io::Result<()> {
-    let (sender, shared) = (stream.file_sender().await?, Arc::clone(site));
-    let mut job = spawn_blocking(move || respond(&shared, request).advance(&sender));
+    let (sender, shared) = (sender_for(stream, site).await?, Arc::clone(site));
+    let mut job = spawn_blocking(move || respond(&shared, request).advance(sender));
     loop {
         let (sent, Response { bytes, rest }) = job.await.inspect_err(|error| site.report(error))?;
         place.allow_for(sent);
@@ -230,11 +233,18 @@ async fn send(
         if rest.is_none() {
             return Ok(());
         }
-        let (sender, bytes) = (stream.file_sender().await?, Vec::new());
-        job = spawn_blocking(move || Response { bytes, rest }.advance(&sender));
+        let (sender, bytes) = (sender_for(stream, site).await?, Vec::new());
+        job = spawn_blocking(move || Response { bytes, rest }.advance(sender));
     }
 }
 // ANCHOR_END: send
+
+async fn sender_for(stream: &mut TcpStream, site: &Site) -> io::Result<Option<FileSender>> {
+    if !site.settings.uses_sendfile {
+        return Ok(None);
+    }
+    stream.file_sender().await.map(Some)
+}
 
 // ANCHOR: hang_up
 /// Ends our direction, and discards input until the client ends its own.

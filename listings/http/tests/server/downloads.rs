@@ -1,7 +1,8 @@
 //! Large responses, and what can happen in the middle of one.
 
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::time::{Duration, Instant};
 
 use testkit::valgrind;
 
@@ -10,7 +11,11 @@ use crate::site::{LARGE, Site, get, noise};
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "Linux only: it reads /proc")]
 fn stalled_downloads_hold_little_memory_and_no_thread() {
-    let mut site = Site::new();
+    stall_downloads(Site::new());
+    stall_downloads(Site::with_sendfile());
+}
+
+fn stall_downloads(mut site: Site) {
     site.large_file();
     let before = site.server.descriptors();
     let mut clients: Vec<_> = (0..8).map(|_| site.send(get("/large"))).collect();
@@ -32,7 +37,11 @@ fn stalled_downloads_hold_little_memory_and_no_thread() {
 
 #[test]
 fn pipelined_files_arrive_whole_at_the_edges_of_a_chunk_and_a_burst() {
-    let site = Site::new();
+    pipeline_files(Site::new());
+    pipeline_files(Site::with_sendfile());
+}
+
+fn pipeline_files(site: Site) {
     let sizes = [
         65_536,
         65_537,
@@ -56,7 +65,7 @@ fn pipelined_files_arrive_whole_at_the_edges_of_a_chunk_and_a_burst() {
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "Linux only: it reads /proc")]
 fn a_megabyte_that_is_cut_under_a_stalled_client_does_not_arrive_as_if_whole() {
-    let mut site = Site::new();
+    let mut site = Site::with_sendfile();
     let file = site.large_file();
     file.set_len(1 << 20).unwrap();
     let mut client = site.send("GET /large HTTP/1.0\r\n\r\n");
@@ -65,7 +74,7 @@ fn a_megabyte_that_is_cut_under_a_stalled_client_does_not_arrive_as_if_whole() {
     file.set_len(900_000).unwrap();
     assert!(client.rest() <= 900_000);
 
-    stop_with_message(site, "it shrank");
+    stop_with_message(site, "it changed");
 }
 
 #[cfg(unix)]
@@ -93,32 +102,62 @@ fn a_file_that_shrinks_ends_the_connection() {
     assert!((body.len() as u64) < LARGE && body == vec![0; body.len()]);
     assert_eq!(site.get("/a.txt").text(), "a");
 
-    stop_with_message(site, "\"./large\": it shrank");
+    stop_with_message(site, "\"./large\": it changed");
 }
 
 #[test]
-fn a_file_that_is_rewritten_does_not_arrive_as_if_whole() {
-    let site = Site::new();
-    let file = site.large_file();
-    file.set_modified(UNIX_EPOCH).unwrap();
-    let mut client = site.send("GET /large HTTP/1.0\r\n\r\n");
-    client.head();
-    (&file).seek(SeekFrom::End(-3)).unwrap();
-    (&file).write_all(b"new").unwrap();
-    assert!(client.rest() < LARGE);
-
-    stop_with_message(site, "rewritten");
+#[cfg_attr(not(target_os = "linux"), ignore = "Linux only: it reads /proc")]
+fn an_edit_in_place_never_reaches_a_download_that_looks_whole() {
+    let mut site = Site::new();
+    for size in [1000, 65_536, 65_537, 100_000, 1 << 20, LARGE as usize] {
+        site.write("file", vec![b'a'; size]);
+        let mut client = site.send("GET /file HTTP/1.0\r\n\r\n");
+        assert_eq!(client.head().status, 200);
+        site.server.wait_until_idle();
+        let file = File::options().write(true).open(site.path("file"));
+        file.unwrap().write_all(&vec![b'b'; size]).unwrap();
+        let mut body = Vec::new();
+        client.0.read_to_end(&mut body).unwrap();
+        assert!(!body.contains(&b'b'), "{size}");
+    }
+    stop_with_message(site, "it changed");
 }
 
 #[test]
-fn a_file_that_grows_is_sent_at_the_promised_length() {
+fn a_download_fails_whatever_an_edit_does_to_the_length_or_the_time() {
+    let edits: &[fn(&File)] = &[
+        |mut file| file.write_all(b"new").unwrap(),
+        |mut file| {
+            file.write_all(b"new").unwrap();
+            file.set_len(LARGE + 1).unwrap();
+        },
+        #[cfg(unix)]
+        |mut file| {
+            let modified = file.metadata().unwrap().modified().unwrap();
+            file.write_all(b"new").unwrap();
+            file.set_modified(modified).unwrap();
+        },
+    ];
     let site = Site::new();
-    let file = site.large_file();
-    file.set_len(LARGE + 1).unwrap();
+    for edit in edits {
+        let file = site.large_file();
+        let mut client = site.send("GET /large HTTP/1.0\r\n\r\n");
+        assert_eq!(client.head().status, 200);
+        edit(&file);
+        assert!(client.rest() < LARGE);
+    }
+    stop_with_message(site, "it changed");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_file_that_is_replaced_by_a_rename_arrives_whole() {
+    let site = Site::new();
+    site.large_file();
     let mut client = site.send("GET /large HTTP/1.0\r\n\r\n");
     client.head();
-    file.set_len(2 * LARGE).unwrap();
-    assert_eq!(client.rest(), LARGE + 1);
+    std::fs::rename(site.path("a.txt"), site.path("large")).unwrap();
+    assert_eq!(client.rest(), LARGE);
     drop(client);
     site.stop();
 }

@@ -86,6 +86,8 @@ fn no_spelling_leads_out_of_the_folder() {
         "../secret.txt",
         "./secret.txt",
         "/a.txt%00.html",
+        "/missing/a%00",
+        "/.hidden%00",
         "/a.txt\0",
     ] {
         assert_eq!(site.get(target).status, 400, "{target}");

@@ -33,6 +33,10 @@ impl Site {
         Self::start(&mut command(PROGRAM), &[])
     }
 
+    pub fn with_sendfile() -> Self {
+        Self::start(&mut command(PROGRAM), &[("SENDFILE", "1")])
+    }
+
     pub fn with_timeout(timeout: Duration) -> Self {
         let milliseconds = timeout.as_millis().to_string();
         Self::start(&mut command(PROGRAM), &[("TIMEOUT_MS", &milliseconds)])
@@ -54,7 +58,10 @@ impl Site {
         fs::create_dir(&public).unwrap();
         fs::write(public.join("a.txt"), "a").unwrap();
         fs::write(parent.path().join("secret.txt"), "secret").unwrap();
-        command.env_remove("HOSTS").env_remove("HIDDEN");
+        command
+            .env_remove("HOSTS")
+            .env_remove("HIDDEN")
+            .env_remove("SENDFILE");
         command
             .env("TIMEOUT_MS", "3600000")
             .envs(variables.iter().copied());
