@@ -20,18 +20,37 @@ const ROUNDS: usize = 11;
 const FILES: [(&str, usize); 2] = [("small", 1 << 10), ("large", 1 << 20)];
 
 pub fn measure(listings: &Path, nginx: &Path) -> Result<String> {
+    let mut rows = Vec::new();
+    for sendfile in [false, true] {
+        rows.extend(compare(listings, nginx, sendfile)?);
+    }
+    Ok(table(
+        &["Server", "CPU per 1 KiB file", "CPU per 1 MiB file"],
+        &rows,
+    ))
+}
+
+/// A row for nginx and a row for us, when both use `sendfile` or both copy.
+fn compare(listings: &Path, nginx: &Path, sendfile: bool) -> Result<[Vec<String>; 2]> {
+    let (theirs, variable, label) = if sendfile {
+        ("sendfile on; tcp_nopush on;", "1", "with `sendfile`")
+    } else {
+        ("sendfile off;", "0", "copying")
+    };
     let prefix = tempfile::tempdir()?;
     let site = prefix.path().join("site");
     fs::create_dir(&site)?;
     let start = || {
         let mut ours = Command::new(listings.join("http_file_server"));
+        ours.env("SENDFILE", variable);
         Ok([
-            start_nginx(nginx, prefix.path())?,
+            start_nginx(nginx, prefix.path(), theirs)?,
             Server::start(ours.arg(&site).stdout(Stdio::piped())),
         ])
     };
     cpu::apart(start, |servers| {
-        let mut rows = [name_of(nginx)?, "`http_file_server`".into()].map(|name| vec![name]);
+        let names = [name_of(nginx)?, "`http_file_server`".into()];
+        let mut rows = names.map(|name| vec![format!("{name}, {label}")]);
         for (name, size) in FILES {
             let content = noise(size);
             fs::write(site.join(name), &content)?;
@@ -48,21 +67,18 @@ pub fn measure(listings: &Path, nginx: &Path) -> Result<String> {
                 row.push(ratios(cost, &costs[0]));
             }
         }
-        Ok(table(
-            &["Server", "CPU per 1 KiB file", "CPU per 1 MiB file"],
-            &rows,
-        ))
+        Ok(rows)
     })
 }
 
 /// One process, which reads and writes only beneath `prefix`.
-fn start_nginx(nginx: &Path, prefix: &Path) -> Result<Server> {
+fn start_nginx(nginx: &Path, prefix: &Path, sending: &str) -> Result<Server> {
     // nginx refuses port 0.
     let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
     let settings = format!(
         "daemon off; master_process off; pid pid; events {{}}
         http {{
-            sendfile on; access_log off; keepalive_requests 1000000000;
+            {sending} access_log off; keepalive_requests 1000000000;
             client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
             uwsgi_temp_path temp; scgi_temp_path temp;
             server {{ listen {address}; root site; }}

@@ -52,7 +52,7 @@ pub fn closest(listings: &Path) -> Result<Vec<Contender>> {
     all.extend(LISTINGS.map(|name| program(&format!("`{name}`"), &listings.join(name))));
     for (name, file) in [
         ("Tokio, shared buffer", "tokio_shared_echo"),
-        ("Tokio, a buffer each", "tokio_echo"),
+        ("Tokio, 8 KiB each", "tokio_echo"),
     ] {
         all.push(program(name, &this.with_file_name(file)));
     }

@@ -1,4 +1,5 @@
-//! The usual Tokio echo server, on one thread: a task and a 64 KiB buffer for each client.
+//! The usual Tokio echo server, on one thread: a task and a buffer for each client.
+//! The buffer has 8 KiB, like that of `tokio::io::copy`.
 
 use std::io;
 
@@ -20,7 +21,7 @@ fn main() -> io::Result<()> {
 
 async fn echo(mut client: TcpStream) -> io::Result<()> {
     client.set_nodelay(true)?;
-    let mut buffer = vec![0; 64 * 1024];
+    let mut buffer = vec![0; 8 * 1024];
     loop {
         match client.read(&mut buffer).await? {
             0 => return Ok(()),
