@@ -34,13 +34,21 @@
     };
     const observer = new ResizeObserver((entries) => update(entries.map((entry) => entry.target)));
     document.fonts.addEventListener("loadingdone", () => update([...boxes]));
-    for (const box of boxes) {
-      observer.observe(box);
-      box.addEventListener("keydown", (event) => {
-        // mdBook turns the page on the arrow keys.
-        if (event.key.startsWith("Arrow") && scrollsSideways(box)) event.stopPropagation();
+    for (const box of boxes) observer.observe(box);
+  }
+
+  /** mdBook turns the page on the arrow keys, which is wrong once the reader is in a block. */
+  function keepArrowsInBlocks() {
+    let isInBlock = false;
+    // A click on code moves no focus.
+    for (const type of ["pointerdown", "focusin"]) {
+      document.addEventListener(type, ({ target }) => {
+        isInBlock = target.closest?.("main :is(figure, pre, .table-wrapper)");
       });
     }
+    document.documentElement.addEventListener("keydown", (event) => {
+      if (isInBlock && ["ArrowLeft", "ArrowRight"].includes(event.key)) event.stopPropagation();
+    });
   }
 
   /** @param {HTMLElement} control Something that mdBook gave only a click handler. */
@@ -68,6 +76,7 @@
 
   setUpSkipLink();
   setUpScrolling();
+  keepArrowsInBlocks();
   // mdBook adds the page's own headings to the sidebar on this event.
   document.addEventListener("DOMContentLoaded", setUpSidebar);
 })();

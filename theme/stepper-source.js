@@ -39,7 +39,6 @@ function stepperSource(sources) {
       const row = rows.appendChild(document.createElement("div"));
       row.textContent = line;
       row.dataset.line = index + 1;
-      row.hidden = /^\s*\/\/ ANCHOR(_END)?:/.test(line);
     }
     pane.replaceChildren(rows);
   }
@@ -57,7 +56,7 @@ function stepperSource(sources) {
 
   /** @param {Marks} marks */
   function mark({ running, printed, made }) {
-    const places = [running, ...printed, ...made].filter(Boolean).map(parse);
+    const places = [printed.at(-1), running, ...made].filter(Boolean).map(parse);
     const focus = places.find(({ file }) => Object.hasOwn(sources, file));
     open(focus?.file ?? (name.textContent || Object.keys(sources)[0]));
     const here = (all) => all.map(parse).flatMap(({ file, index }) => (file === name.textContent ? [index] : []));
@@ -70,12 +69,12 @@ function stepperSource(sources) {
       row.classList.toggle("printed", printing.includes(index));
       row.classList.toggle("made", making.includes(index));
     }
-    // The function's start goes at the top, unless that would hide its line that printed.
-    const top = rows[focus?.index];
-    if (!top) return;
-    const bottom = rows[printing.find((index) => first <= index && index <= last)] ?? top;
-    const margin = 2 * top.offsetHeight;
-    pane.scrollTop = Math.max(top.offsetTop - margin / 2, bottom.offsetTop + margin - pane.clientHeight);
+    // The focus is always in view, with as many of the marked lines above it as fit.
+    const row = rows[focus?.index];
+    if (!row) return;
+    const highest = row.offsetTop + 2 * row.offsetHeight - pane.clientHeight;
+    const tops = [first, ...printing, focus.index].map((index) => rows[index]?.offsetTop - row.offsetHeight);
+    pane.scrollTo(0, Math.min(...tops.filter((top) => top >= highest)));
   }
 
   return { view, mark };

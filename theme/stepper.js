@@ -217,8 +217,6 @@
     slider.addEventListener("input", () => seek(Number(slider.value)));
     figure.addEventListener("keydown", (event) => {
       if (!Object.hasOwn(keys, event.key) || event.altKey || event.ctrlKey || event.metaKey) return;
-      // mdBook turns the page on the arrow keys.
-      event.stopPropagation();
       // In the source, they scroll.
       if (event.target.matches(".stepper-code") && event.key.length > 1) return;
       event.preventDefault();

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { COLOUR_RULES, faintLabels, prepare, violations } from "./audit.js";
+import axe from "axe-core";
+import { COLOUR_RULES, faintLabels, faintText, prepare, violations } from "./audit.js";
 import { openSite } from "./site.js";
 
 const site = await openSite();
@@ -10,18 +11,22 @@ const THEMES = ["light", "rust", "coal", "navy", "ayu"];
 const PHONE = { viewport: { width: 375, height: 700 } };
 const focused = (locator) => locator.evaluate((node) => node === document.activeElement);
 
+async function choose(page, theme) {
+  await page.locator(`#mdbook-theme-${theme}`).dispatchEvent("click");
+  await page.waitForFunction(
+    (theme) =>
+      document.documentElement.classList.contains(theme) &&
+      [...document.querySelectorAll("link[rel=stylesheet]")].every((link) => link.disabled || link.sheet),
+    theme,
+  );
+}
+
 /** Audits the page in full, and then its colours in each theme. */
 async function audit(page) {
   await prepare(page);
   const found = await violations(page);
   for (const theme of THEMES) {
-    await page.locator(`#mdbook-theme-${theme}`).dispatchEvent("click");
-    await page.waitForFunction(
-      (theme) =>
-        document.documentElement.classList.contains(theme) &&
-        [...document.querySelectorAll("link[rel=stylesheet]")].every((link) => link.disabled || link.sheet),
-      theme,
-    );
+    await choose(page, theme);
     const faults = [...(await violations(page, COLOUR_RULES)), ...(await faintLabels(page))];
     found.push(...faults.map((fault) => `${theme}: ${fault}`));
   }
@@ -54,7 +59,34 @@ test("so do search results, and the matches marked on a page", async () => {
   assert.deepEqual(await audit(page), []);
 });
 
-test("so does a stepper in the middle of a run", async () => {
+test("the title bar and a match inside code stand out in every theme, and each theme prints on white", async () => {
+  const { page } = await site.visit("loop/index.html?highlight=unsafe%20callback%20tick%20int");
+  await page.locator("code.hljs mark").first().waitFor();
+  await page.evaluate(axe.source);
+  await page.addStyleTag({ content: "* { transition: none !important }" });
+  for (const theme of THEMES) {
+    await choose(page, theme);
+    assert.deepEqual(await faintText(page, ".menu-title, mark, mark *"), [], theme);
+    await page.emulateMedia({ media: "print" });
+    assert.deepEqual(await page.evaluate(() => getComputedStyle(document.documentElement).backgroundColor), "rgb(255, 255, 255)");
+    const faults = [...(await faintText(page, "main :not(svg *, mark, mark *)", "white")), ...(await faintLabels(page))];
+    assert.deepEqual(faults, [], `${theme}, printed`);
+    await page.emulateMedia({ media: "screen" });
+  }
+  await page.close();
+});
+
+test("the keyboard reaches the copy button of a plain block", async () => {
+  const { page } = await site.visit("exercises/count.html", { permissions: ["clipboard-read", "clipboard-write"] });
+  await page.locator("main summary").first().focus();
+  await page.keyboard.press("Shift+Tab");
+  await page.waitForFunction(() => getComputedStyle(document.querySelector("pre > .buttons")).opacity === "1");
+  await page.keyboard.press("Enter");
+  assert.equal((await page.evaluate(() => navigator.clipboard.readText())).trim(), "cargo xtask exercise count");
+  await page.close();
+});
+
+test("a stepper meets WCAG AA in the middle of a run", async () => {
   const { page } = await site.visit("loop/running.html");
   const next = page.getByRole("button", { name: "Next callback" }).first();
   for (let press = 0; press < 3; press++) await next.click();

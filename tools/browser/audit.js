@@ -68,3 +68,26 @@ export function faintLabels(page) {
     });
   });
 }
+
+/**
+ * Far quicker than axe, and as strict with large text as with small.
+ * @param {Page} page
+ * @param {string} selector
+ * @param {string} [paper] The colour behind all text, where backgrounds are dropped.
+ * @returns {Promise<string[]>} The visible text whose contrast is under 4.5.
+ */
+export function faintText(page, selector, paper) {
+  return page.locator(selector).evaluateAll((nodes, paper) => {
+    const { Color, getContrast } = window.axe.commons.color;
+    const colour = (css) => new Color().parseString(css);
+    const behind = (node) => {
+      const own = colour(getComputedStyle(node).backgroundColor);
+      return own.alpha === 1 ? own : behind(node.parentElement);
+    };
+    const hasText = (node) => [...node.childNodes].some((child) => child.nodeType === Node.TEXT_NODE && child.data.trim());
+    return nodes.filter((node) => hasText(node) && node.checkVisibility()).flatMap((node) => {
+      const ratio = getContrast(paper ? colour(paper) : behind(node), colour(getComputedStyle(node).color));
+      return ratio < 4.5 ? [`${node.outerHTML.slice(0, 60)}: ${ratio.toFixed(1)}`] : [];
+    });
+  }, paper);
+}

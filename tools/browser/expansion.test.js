@@ -46,6 +46,20 @@ test("the arrow keys switch it, and neither they nor Enter leave the page", asyn
   assert.deepEqual(problems, []);
 });
 
+test("an arrow key turns the page after a click in the text, and not after one in a block", async () => {
+  const { page } = await site.visit(PAGE);
+  // mdBook listens here.
+  await page.evaluate(() => document.addEventListener("keydown", () => (window.heard = true)));
+  for (const block of [".expansion code", ".expansion figcaption", ".listing > pre", ".output pre", ".drawing svg"]) {
+    await page.locator(block).first().click();
+    await page.keyboard.press("ArrowRight");
+    assert.ok(await page.evaluate(() => !window.heard && location.href.endsWith("index.html")), block);
+  }
+  await page.locator("main > p:not(:has(a, .teaches))").first().click();
+  await page.keyboard.press("ArrowRight");
+  await page.waitForURL(/idle\.html$/);
+});
+
 for (const path of ["watchers/start-stop.html", "print.html"]) {
   test(`each switch on ${path} works alone, and all three expansions print`, async () => {
     const { page } = await site.visit(path);

@@ -37,6 +37,14 @@ test("those checks notice a wide element, an error and a request for another sit
   assert.ok(problems.includes("logged") && problems.includes("requested http://localhost/"));
 });
 
+test("a subpage names its chapter, above its heading and in its tab", async () => {
+  const { page } = await site.visit("tcp/reading.html", PHONE);
+  assert.match(await page.title(), /^Reading - 7\. TCP - /);
+  await page.locator("main > :first-child").getByRole("link", { name: "7. TCP" }).click();
+  await page.waitForURL(/tcp\/index\.html$/);
+  assert.equal(await page.locator("main > h1:first-child").count(), 1);
+});
+
 test("the button on an excerpt copies the whole program", async () => {
   const { page } = await site.visit("loop/index.html", { permissions: ["clipboard-read", "clipboard-write"] });
   const excerpt = page.locator('figure[data-program="loop_countdown"]').first();
@@ -44,7 +52,7 @@ test("the button on an excerpt copies the whole program", async () => {
   await excerpt.getByText("Copied").waitFor();
 
   const program = source("listings/loop/src/bin/loop_countdown.rs");
-  assert.notEqual(await excerpt.locator("code").first().textContent(), program);
+  assert.notEqual(await excerpt.locator("pre > code").first().textContent(), program);
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), program);
 });
 

@@ -7,7 +7,7 @@ after(site.close);
 
 const PHONE = { viewport: { width: 375, height: 700 } };
 
-test("every drawing has a text alternative, and its labels are whole and apart at 375 px", async () => {
+test("every drawing has a text alternative, and its labels are whole, apart and legible at 375 px", async () => {
   const { page } = await site.visit("print.html", PHONE);
   await page.evaluate(() => document.fonts.ready);
   const drawings = await page.locator(".drawing > svg").evaluateAll((all) =>
@@ -20,7 +20,9 @@ test("every drawing has a text alternative, and its labels are whole and apart a
       const faults = labels.filter(
         ([, box]) => box.left < frame.left - 1 || box.right > frame.right + 1 || labels.some(([, other]) => covers(box, other)),
       );
-      return { alternative: svg.ariaLabel, faults: faults.map(([words]) => words) };
+      const scale = frame.width / svg.viewBox.baseVal.width;
+      const tiny = texts.filter((text) => parseFloat(getComputedStyle(text).fontSize) * scale < 9.5);
+      return { alternative: svg.ariaLabel, faults: [...faults.map(([words]) => words), ...tiny.map((text) => text.textContent)] };
     }),
   );
   assert.ok(drawings.length > 30);

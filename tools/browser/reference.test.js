@@ -1,9 +1,7 @@
 // The API index leads to where each function is taught, and the page of errors spells each one out.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { after, test } from "node:test";
-import { openSite, ROOT } from "./site.js";
+import { openSite } from "./site.js";
 
 /** A name, and the heading that a click on it must reach. */
 const LESSONS = [
@@ -26,40 +24,6 @@ test("an entry's first link opens its lesson", async () => {
     assert.equal(await page.locator(":target").textContent(), heading, name);
     await page.goBack();
   }
-});
-
-test("every entry has its words, and every function leads to a section that declares and names it", async () => {
-  const { page } = await site.visit("reference/api.html");
-  const types = readFileSync(join(ROOT, "src/reference/api.toml"), "utf8").match(/^\w+(?= = \{)/gm);
-  const { count, faults } = await page.evaluate(async (types) => {
-    const entries = document.querySelectorAll("main li");
-    const pages = new Map();
-    const faults = [];
-    for (const entry of entries) {
-      const link = entry.querySelector("a");
-      const name = link.textContent;
-      if (!/\w+ \w+/.test(link.nextSibling?.textContent ?? "")) faults.push(`${name} has no words`);
-      if (!pages.has(link.pathname)) {
-        const html = await (await fetch(link.pathname)).text();
-        pages.set(link.pathname, new DOMParser().parseFromString(html, "text/html"));
-      }
-      const heading = pages.get(link.pathname).getElementById(link.hash.slice(1));
-      if (!heading) faults.push(`${name} leads nowhere`);
-      if (!heading || types.includes(name)) continue;
-
-      const section = [];
-      for (let next = heading.nextElementSibling; next && !/^H\d$/.test(next.tagName); next = next.nextElementSibling) {
-        section.push(next);
-      }
-      const declares = section.some((part) => part.querySelector(`.teaches[data-names~="${name}"]`));
-      const code = section.flatMap((part) => [...part.querySelectorAll("code")]);
-      const names = code.some((span) => span.textContent.split(/\W/).includes(name));
-      if (!declares || !names) faults.push(`${name} is not taught at ${link.pathname}${link.hash}`);
-    }
-    return { count: entries.length, faults };
-  }, types);
-  assert.ok(count > 150, `${count} entries`);
-  assert.deepEqual(faults, []);
 });
 
 test("an error has both of its names and both of its messages", async () => {

@@ -91,6 +91,39 @@ test("the source is beside the ring, or above it on a phone, and scrolls to what
   }
 });
 
+test("on a phone, every step of every stepper has its output and its line in view, numbered as in the program", async () => {
+  const { page } = await site.visit("print.html", { viewport: { width: 375, height: 600 } });
+  const { steps, faults } = await page.locator(".stepper").evaluateAll((steppers) => {
+    // Each step lays the page out again.
+    document.querySelector("main").replaceChildren(...steppers);
+    const faults = [];
+    let steps = 0;
+    for (const stepper of steppers) {
+      const part = (name) => stepper.querySelector(`.stepper-${name}`);
+      const box = (node) => node.getBoundingClientRect();
+      const [code, slider] = [part("code"), stepper.querySelector("input")];
+      if (code.textContent.includes("ANCHOR")) faults.push(`${part("file").textContent} counts its anchors`);
+      for (let step = 0; step <= slider.max; step++, steps++) {
+        code.scrollLeft = 50;
+        slider.value = step;
+        slider.dispatchEvent(new Event("input"));
+        const fault = (what) => faults.push(`${part("file").textContent}, step ${step}: ${what}`);
+        // mdBook's title bar takes 50 px.
+        if (box(part("output")).bottom - box(part("controls")).top > innerHeight - 50) fault("the output is off the screen");
+        const place = stepper.querySelector(".fresh:last-child")?.dataset.place;
+        if (!place) continue;
+        const line = code.querySelector(`.printed[data-line="${place.split(":")[1]}"]`);
+        if (!/print|write/.test(line.textContent)) fault(`${place} prints nothing`);
+        if (box(line).top < box(code).top || box(line).bottom > box(code).bottom || code.scrollLeft) fault(`${place} is out of view`);
+      }
+    }
+    return { steps, faults };
+  });
+  assert.ok(steps > 100);
+  assert.deepEqual(faults, []);
+  await page.close();
+});
+
 test("Play goes on by itself, and Pause stops it", async () => {
   const { page, stepper, press } = await phasesStepper();
   const position = async () => Number(await stepper.getByRole("slider").inputValue());

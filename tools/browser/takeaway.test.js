@@ -88,7 +88,7 @@ for (const [kind, path, chapter, program] of [
     writeFileSync(join(project, "src", "main.rs"), await copied(listing, "Copy program"));
     cargo(project, "check", 101);
 
-    await listing.getByRole("button", { name: "Dependencies" }).click();
+    await listing.locator(".dependencies summary").click();
     appendFileSync(join(project, "Cargo.toml"), await copied(listing, "Copy lines"));
     if (kind === "raw") assert.equal(await listing.getByText(SOURCE).count(), 0);
     else await unpackSource(listing, folder);
@@ -97,20 +97,17 @@ for (const [kind, path, chapter, program] of [
   });
 }
 
-test("the dependency lines open and close by keyboard, fit a phone, and link from a sub-folder", async () => {
-  const { page, problems } = await site.visit("await/index.html", { viewport: { width: 375, height: 700 } });
-  const listing = page.locator("figure[data-source]").first();
-  const button = listing.getByRole("button", { name: "Dependencies" });
-  const panel = listing.locator(".dependencies");
-  await button.press("Enter");
-  assert.equal(await button.getAttribute("aria-expanded"), "true");
+test("the dependency lines need no JavaScript or mouse, fit a phone, and link from a sub-folder", async () => {
+  const { page } = await site.visit("await/index.html", { viewport: { width: 375, height: 700 }, javaScriptEnabled: false });
+  const listing = page.locator('figure[data-program="await_hello"]').first();
+  const lines = listing.getByText("await-uv = {");
+  assert.equal(await lines.isVisible(), false);
+  await listing.locator(".dependencies summary").press("Enter");
+  assert.ok(await lines.isVisible());
   assert.equal(await listing.evaluate((box) => box.scrollWidth - box.clientWidth), 0);
-  const links = await panel.locator("a").evaluateAll((all) => all.map((link) => link.href));
+  const links = await listing.locator(".dependencies a").evaluateAll((all) => all.map((link) => link.href));
   assert.equal(links.length, 2);
   for (const link of links) assert.ok((await page.request.get(link)).ok(), link);
-  await button.press("Enter");
-  assert.equal(await panel.count(), 0);
-  assert.deepEqual(problems, []);
 });
 
 test("the commands that the pages give work in the unpacked source", async () => {
@@ -125,4 +122,8 @@ test("the commands that the pages give work in the unpacked source", async () =>
   assert.equal(cargo(join(folder, "mine"), "run"), recorded("await", "await_hello"));
   // A starter fails its first check.
   assert.match(cargo(top, "xtask exercise count", 1), /^FAILED +counts to 3/m);
+  await page.goto(new URL("exercises/count.html", page.url()).href);
+  const solution = page.locator("details", { hasText: "A solution" });
+  writeFileSync(join(top, await solution.locator(".file").textContent()), await solution.locator("pre > code").textContent());
+  assert.match(cargo(top, "xtask exercise count"), /Every check passes/);
 });

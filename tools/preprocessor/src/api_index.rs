@@ -10,12 +10,12 @@ use regex_lite::Regex;
 use toml::{Table, Value};
 
 use crate::teaches::{self, Places};
-use crate::{Book, c_source, read};
+use crate::{Book, c_source, page, read, search, top};
 
 const REFERENCE: &str = "https://docs.libuv.org/en/v1.x";
 const WORDS: &str = "src/reference/api.toml";
 
-/// Fails with every entry that lacks its place or its words, and says what to add.
+/// Fails with every entry that lacks its place or its words, or whose place never shows it.
 pub fn render(book: &Book, this_page: &Path) -> Result<String> {
     let libuv = book.libuv()?.folder();
     let header = read(&libuv.join("include/uv.h"))?;
@@ -36,7 +36,8 @@ pub fn render(book: &Book, this_page: &Path) -> Result<String> {
         .into_iter()
         .partition(|name| functions.contains(name.as_str()));
 
-    let up = "../".repeat(this_page.components().count() - 2);
+    let up = top(this_page);
+    let mut sections = BTreeMap::new();
     let mut topics: BTreeMap<&str, String> = BTreeMap::new();
     let mut faults = Vec::new();
     for name in types.into_iter().chain(calls) {
@@ -55,6 +56,14 @@ pub fn render(book: &Book, this_page: &Path) -> Result<String> {
                 continue;
             }
         };
+        if !sections.contains_key(address) {
+            sections.insert(address, section_text(book, address)?);
+        }
+        if !uv_words(&sections[address]).any(|word| word == name) {
+            faults.push(format!(
+                "`{name}` leads to {address}, which never shows it: name it there, or lead elsewhere"
+            ));
+        }
         let (topic, reference) = match documented.get(name) {
             Some((file, topic)) => (
                 topic.as_str(),
@@ -74,6 +83,19 @@ pub fn render(book: &Book, this_page: &Path) -> Result<String> {
         .iter()
         .map(|(topic, entries)| format!("## {topic}\n\n{entries}\n"))
         .collect())
+}
+
+/// What a reader sees in the section at `address`, without opening a whole program.
+fn section_text(book: &Book, address: &str) -> Result<String> {
+    let (file, id) = address.split_once('#').context("a section's address")?;
+    let file = Path::new("src").join(file);
+    let text = read(&book.root.join(&file))?;
+    let section = page::sections(&text).into_iter().find(|it| it.id == id);
+    let section = section.with_context(|| format!("{WORDS}: there is no section {address}"))?;
+    // Blank lines stand for the text above, so that an error has the page's line number.
+    let above = "\n".repeat(text[..section.range.start].lines().count());
+    let expanded = book.expand(&file, &(above + &text[section.range]))?;
+    Ok(format!("{} {}", section.title, search::shown(&expanded)))
 }
 
 /// The address of the section that teaches the function `name`, and what the function does.

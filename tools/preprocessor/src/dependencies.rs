@@ -39,18 +39,30 @@ pub fn dependency_lines(
     Ok(lines)
 }
 
-/// What theme/copy.js offers beside a program, for a project next to the unpacked
-/// source. Search does not index attributes.
-pub fn attributes(book: &Book, folder: &Path, source: &str) -> Result<String> {
+/// A fold with the lines that a program needs, in a project next to the unpacked source.
+pub fn fold(book: &Book, top: &str, folder: &Path, source: &str) -> Result<String> {
     let mut archive = String::new();
     let lines = dependency_lines(book.dependencies(folder, source)?, |_, library| {
-        archive = format!(" data-source=\"{SOURCE}\"");
+        archive = format!(
+            "<p>A <code>path</code> leads into <a href=\"{top}{SOURCE}.zip\">the book's source</a>. \
+             Unpack that so that <code>{SOURCE}</code>, the folder that holds <code>listings</code>, \
+             is next to your project's folder.</p>"
+        );
         let within = library.strip_prefix(book.root.join("listings").canonicalize()?)?;
         let parts: Vec<_> = within.iter().map(|part| part.to_string_lossy()).collect();
         Ok(format!("../{SOURCE}/listings/{}", parts.join("/")))
     })?;
-    let lines = escape(&lines).replace('\n', "&#10;");
-    Ok(format!(" data-dependencies=\"{lines}\"{archive}"))
+    if lines.is_empty() {
+        return Ok(lines);
+    }
+    Ok(format!(
+        " <details class=\"dependencies\"><summary>Dependencies</summary><div>\
+         <p>In a project from <code>cargo new</code>, paste the program over <code>src/main.rs</code>, \
+         and these lines under <code>[dependencies]</code> in <code>Cargo.toml</code>. \
+         Compiling libuv needs <a href=\"{top}setup.html\">a C compiler and libclang</a>.</p>\
+         <pre>{}</pre>{archive}</div></details>",
+        escape(&lines).replace('\n', "&#10;")
+    ))
 }
 
 /// Parses each `Cargo.toml` once. Asking cargo would cost a process for every workspace.

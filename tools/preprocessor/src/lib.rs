@@ -1,12 +1,14 @@
 //! Turns a page's code blocks and directives into the Markdown that mdBook renders.
 //! CONTRIBUTING.md lists the directives.
 
+mod anchors;
 mod api_index;
 mod archive;
 mod c_source;
 mod chart;
 mod dependencies;
 mod error_entry;
+mod exercise;
 mod expansion;
 mod figure;
 mod library;
@@ -14,10 +16,12 @@ mod listing;
 mod markup;
 mod output;
 mod page;
+mod program;
 mod project;
 mod ring;
 mod search;
 mod stepper;
+mod subpage;
 mod teaches;
 mod timeline;
 
@@ -28,16 +32,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+pub use anchors::without_anchors;
 pub use archive::pack_source;
 pub use c_source::Libuv;
 use dependencies::Manifests;
 pub use dependencies::{Dependency, dependency_lines};
+pub use exercise::exercise_file;
 use library::mentions;
 use listing::Excerpt;
-pub use listing::{Program, without_anchors};
 use page::{Block, Kind};
+pub use program::Program;
 pub use project::Project;
 pub use search::write_search;
+pub use subpage::name_chapters;
 
 /// A checkout of the book.
 pub struct Book {
@@ -75,19 +82,19 @@ impl Book {
 
     /// Every program under `listings/`.
     pub fn programs(&self) -> Result<Vec<Program>> {
-        listing::programs(&self.root)
+        program::programs(&self.root)
     }
 
     /// The listings that have a workspace of their own.
     pub fn projects(&self) -> Result<Vec<Project>> {
-        let crates = listing::crates(&self.root)?;
+        let crates = program::crates(&self.root)?;
         let found = crates.iter().filter_map(|it| Project::at(it).transpose());
         found.collect()
     }
 
     /// The program called `name`. The error lists near matches.
     pub fn program(&self, name: &str) -> Result<Program> {
-        listing::program(&self.root, name)
+        program::program(&self.root, name)
     }
 
     /// The crates that `source`, which belongs to the package in `folder`, uses.
@@ -124,7 +131,7 @@ impl Book {
         let mut copied = 0;
         for (index, block) in blocks.iter().enumerate() {
             let markdown = match (&excerpts[index], &block.kind) {
-                (Some(excerpt), _) => excerpt.render(self, index, &excerpts),
+                (Some(excerpt), _) => excerpt.render(self, &top(page), index, &excerpts),
                 (None, Kind::Directive { name, arguments }) => {
                     self.directive(page, name, arguments)
                 }
@@ -169,8 +176,7 @@ impl Book {
                 chart::render(&read(&self.folder_of(page).join(file))?, caption, columns)
             }
             ("stepper", [name]) => {
-                let book = "../".repeat(page.components().count().saturating_sub(2));
-                stepper::render(&stepper::load(&self.root, name)?, &book)
+                stepper::render(&stepper::load_as_shown(&self.root, name)?, &top(page))
             }
             ("findings", [name]) => Ok(stepper::render_findings(&stepper::load(&self.root, name)?)),
             ("trace", [name]) => Ok(stepper::render_text(&stepper::load(&self.root, name)?)),
@@ -185,6 +191,11 @@ impl Book {
     fn folder_of(&self, page: &Path) -> PathBuf {
         self.root.join(page.parent().unwrap_or(page))
     }
+}
+
+/// The address of the top of the site, from `page`.
+fn top(page: &Path) -> String {
+    "../".repeat(page.components().count().saturating_sub(2))
 }
 
 fn read(path: &Path) -> Result<String> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use toml::Table;
 
-use crate::listing::{Program, crates};
+use crate::program::{Program, crates};
 use crate::read;
 
 /// Fails unless `program` links the library in `folder`, itself or through another of the book's.

@@ -1,107 +1,14 @@
 //! Code included from `listings/`.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use system::Mark;
 
+use crate::anchors::{anchored, without_anchors};
 use crate::markup::{captioned, escape, fenced, unindexed};
-use crate::{Book, Project, dependencies, library, read};
-
-/// One file in a listing crate's `src/bin/`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Program {
-    pub name: String,
-    pub crate_dir: PathBuf,
-}
-
-impl Program {
-    pub fn path(&self) -> PathBuf {
-        self.crate_dir.join(format!("src/bin/{}.rs", self.name))
-    }
-
-    /// The workspace that it is in, unless that is the root's.
-    pub fn project(&self) -> Result<Option<Project>> {
-        Project::at(&self.crate_dir)
-    }
-
-    /// The command that runs it, from the top of the book's source.
-    pub fn command(&self) -> Result<String> {
-        let manifest = self.project()?.map_or(String::new(), |project| {
-            format!(" --manifest-path listings/{}/Cargo.toml", project.name)
-        });
-        Ok(format!("cargo run{manifest} --bin {}", self.name))
-    }
-
-    /// The systems that it is limited to, if any.
-    pub fn mark(&self) -> Result<Option<Mark>> {
-        Ok(Mark::of(&read(&self.path())?))
-    }
-
-    /// The file as a reader would copy it, without anchor comments.
-    pub fn source(&self) -> Result<String> {
-        Ok(without_anchors(read(&self.path())?.lines()))
-    }
-}
-
-/// The folder of each listing crate, in order.
-pub fn crates(root: &Path) -> Result<Vec<PathBuf>> {
-    entries(&root.join("listings"))
-}
-
-pub fn programs(root: &Path) -> Result<Vec<Program>> {
-    let mut programs = Vec::new();
-    for crate_dir in crates(root)? {
-        for path in entries(&crate_dir.join("src/bin"))? {
-            if let Some(name) = path
-                .file_name()
-                .and_then(|name| name.to_str()?.strip_suffix(".rs"))
-            {
-                programs.push(Program {
-                    name: name.to_owned(),
-                    crate_dir: crate_dir.clone(),
-                });
-            }
-        }
-    }
-    Ok(programs)
-}
-
-pub fn program(root: &Path, name: &str) -> Result<Program> {
-    let mut programs = programs(root)?;
-    if let Some(program) = programs.iter().find(|program| program.name == name) {
-        return Ok(program.clone());
-    }
-    let wanted = name.to_lowercase().replace('-', "_");
-    let distance = |program: &Program| {
-        (
-            !program.name.contains(&wanted),
-            strsim::damerau_levenshtein(&program.name, &wanted),
-        )
-    };
-    programs.sort_by_cached_key(distance);
-    let nearest: Vec<&str> = programs
-        .iter()
-        .take(5)
-        .map(|program| program.name.as_str())
-        .collect();
-    bail!(
-        "no listing is named `{name}`. The nearest are {}",
-        nearest.join(", ")
-    )
-}
-
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    if !folder.is_dir() {
-        return Ok(Vec::new());
-    }
-    let mut paths = fs::read_dir(folder)?
-        .map(|entry| Ok(entry?.path()))
-        .collect::<Result<Vec<_>>>()?;
-    paths.sort();
-    Ok(paths)
-}
+use crate::program::{Program, program};
+use crate::{Book, Project, dependencies, exercise, library, read};
 
 /// What the caption says of a file, and which test covers it.
 enum Role {
@@ -183,12 +90,16 @@ impl Excerpt {
             ),
         };
 
-        let whole = without_anchors(text.lines());
+        let mut whole = without_anchors(text.lines());
+        let mut file = format!("listings/{}", parts.join("/"));
+        if let ["exercise", "src", "starters" | "solutions", name] = parts[..] {
+            whole = exercise::exercise_file(name.trim_end_matches(".rs"), &whole);
+            file = format!("my-exercises/src/bin/{name}");
+        }
         let code = match anchor {
             Some(anchor) => anchored(&text, anchor).with_context(|| path.to_owned())?,
             None => whole.clone(),
         };
-        let file = format!("listings/{}", parts.join("/"));
         Ok(Self {
             program,
             role,
@@ -201,7 +112,14 @@ impl Excerpt {
 
     /// The block at `index` among the excerpts of its page. The last excerpt of
     /// a program is followed by the whole of it, unless the page already shows that.
-    pub fn render(&self, book: &Book, index: usize, page: &[Option<Excerpt>]) -> Result<String> {
+    /// `top` is the address of the top of the site.
+    pub fn render(
+        &self,
+        book: &Book,
+        top: &str,
+        index: usize,
+        page: &[Option<Excerpt>],
+    ) -> Result<String> {
         let (class, mark) = match self.role {
             Role::Program { wrong: true, .. } => {
                 ("listing wrong", "<strong>Wrong on purpose</strong> ")
@@ -243,53 +161,8 @@ impl Excerpt {
                     unindexed(&self.whole)?
                 );
             }
-            attributes += &dependencies::attributes(book, &program.crate_dir, &self.whole)?;
+            caption += &dependencies::fold(book, top, &program.crate_dir, &self.whole)?;
         }
         Ok(captioned(&attributes, &caption, &body))
     }
-}
-
-/// The marker on `line` (`ANCHOR` or `ANCHOR_END`), and the anchor's name.
-fn marker(line: &str) -> Option<(&str, &str)> {
-    // Asked of every line of every program, so the usual answer has to be quick.
-    if !line.contains("ANCHOR") {
-        return None;
-    }
-    let comment = line
-        .trim()
-        .trim_start_matches(['/', '#', '*'])
-        .trim_end_matches(['*', '/']);
-    comment
-        .trim()
-        .split_once(": ")
-        .filter(|(marker, _)| matches!(*marker, "ANCHOR" | "ANCHOR_END"))
-}
-
-fn anchored(text: &str, anchor: &str) -> Result<String> {
-    let lines: Vec<&str> = text.lines().collect();
-    let find = |kind: &str| {
-        let found: Vec<usize> = (0..lines.len())
-            .filter(|&at| marker(lines[at]) == Some((kind, anchor)))
-            .collect();
-        ensure!(
-            found.len() == 1,
-            "expected one `{kind}: {anchor}`, found {}",
-            found.len()
-        );
-        Ok(found[0])
-    };
-    let (start, end) = (find("ANCHOR")?, find("ANCHOR_END")?);
-    let code = textwrap::dedent(&without_anchors(
-        lines[start..end.max(start)].iter().copied(),
-    ));
-    ensure!(!code.trim().is_empty(), "anchor `{anchor}` holds no code");
-    Ok(code)
-}
-
-/// Joins `lines`, leaving out the anchor comments.
-pub fn without_anchors<'a>(lines: impl Iterator<Item = &'a str>) -> String {
-    lines
-        .filter(|line| marker(line).is_none())
-        .flat_map(|line| [line, "\n"])
-        .collect()
 }

@@ -39,6 +39,10 @@ fn run() -> Result<()> {
     let src = context.root.join(&context.config.book.src);
     preprocessor::pack_source(&context.root, &src)?;
     preprocessor::write_search(&context.root, &src, &chapters)?;
+    preprocessor::name_chapters(
+        &mut chapters,
+        &context.config.book.title.unwrap_or_default(),
+    );
     Ok(serde_json::to_writer(
         io::BufWriter::new(io::stdout().lock()),
         &chapters,

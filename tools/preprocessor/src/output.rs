@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use crate::markup::{captioned, escape};
-use crate::{listing, read};
+use crate::{program, read};
 
 pub fn render(root: &Path, name: &str) -> Result<String> {
     let text = find(root, &format!("tests/transcripts/{name}.console"))?;
@@ -42,7 +42,7 @@ pub fn render_diagnostic(root: &Path, case: &str) -> Result<String> {
 
 /// Reads `relative` from the listing crate that has it.
 pub fn find(root: &Path, relative: &str) -> Result<String> {
-    match listing::crates(root)?
+    match program::crates(root)?
         .iter()
         .map(|folder| folder.join(relative))
         .find(|path| path.exists())

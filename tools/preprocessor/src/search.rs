@@ -64,6 +64,12 @@ fn sections(chapter: &Chapter) -> Vec<Value> {
     sections.into_iter().enumerate().map(entry).collect()
 }
 
+/// What a reader sees under the heading of `section`, which is already expanded.
+pub fn shown(section: &str) -> String {
+    let text = Text::of(section);
+    format!("{} {}", text.prose, text.code)
+}
+
 /// What a section says under its heading.
 #[derive(Default)]
 struct Text {
@@ -129,6 +135,9 @@ impl Text {
             match tag.split(' ').next().unwrap_or(tag) {
                 "figure" => self.in_code = !tag.contains("class=\"drawing"),
                 "/figure" => self.in_code = false,
+                "details" if tag.contains("class=\"dependencies") => {
+                    html = rest.split_once("</details>").map_or("", |(_, after)| after);
+                }
                 // A folded program, the label of its fold, and the labels in a drawing.
                 name @ ("script" | "style" | "summary" | "svg") => {
                     let end = format!("</{name}>");

@@ -5,25 +5,39 @@ use std::path::Path;
 use anyhow::Result;
 use trace::{Finding, Phase, Recording, SERVED_BOOK, Step, Trace};
 
+use crate::anchors::without_anchors;
 use crate::markup::escape;
 use crate::{output, read, ring};
 
-/// The recording of the listing `name`, with that listing's source.
+/// The recording of the listing `name`, with the line numbers of its file, as the tracer prints them.
 pub fn load(root: &Path, name: &str) -> Result<Trace> {
+    placed(root, name, str::to_owned)
+}
+
+/// The same, with the line numbers of the program on the page, which has no anchor comments.
+pub fn load_as_shown(root: &Path, name: &str) -> Result<Trace> {
+    placed(root, name, |source| without_anchors(source.lines()))
+}
+
+fn placed(root: &Path, name: &str, show: fn(&str) -> String) -> Result<Trace> {
     let json = output::find(root, &format!("tests/traces/{name}.json"))?;
     let source = output::find(root, &format!("src/bin/{name}.rs"))?;
     let recording: Recording = serde_json::from_str(&json)?;
-    Ok(recording.placed_in(&format!("{name}.rs"), &source))
+    Ok(recording.placed_in(&format!("{name}.rs"), &show(&source)))
 }
 
 /// The trace as `cargo xtask trace` prints it.
 pub fn render_text(trace: &Trace) -> String {
-    terminal("Output, one possible run, without its times", trace, trace)
+    terminal(
+        "Output, one possible run, without its times, which vary",
+        trace,
+        trace,
+    )
 }
 
 /// The end of that.
 pub fn render_findings(trace: &Trace) -> String {
-    let caption = "The end of the output, without its times";
+    let caption = "The end of the output, without its times, which vary";
     terminal(caption, trace, &trace.conclusion())
 }
 
@@ -93,7 +107,12 @@ fn findings(findings: &[Finding], book: &str) -> String {
     }
     let item = |finding: &Finding| {
         let (sentence, entry) = (escape(&finding.sentence), escape(&finding.entry));
-        format!("<li>{sentence} <a href=\"{book}{entry}\">Cause and fix</a></li>")
+        let why = if sentence.contains("… ms") {
+            " The time varies from run to run, so this recording leaves it out."
+        } else {
+            ""
+        };
+        format!("<li>{sentence}{why} <a href=\"{book}{entry}\">Cause and fix</a></li>")
     };
     let items: String = findings.iter().map(item).collect();
     format!("<ul class=\"stepper-findings\" aria-label=\"Findings\">{items}</ul>\n")

@@ -6,6 +6,10 @@ use crate::markup::{drawing, escape};
 
 const TOP: usize = 44;
 const ROW: usize = 32;
+/// What each further line of an event adds to its row.
+const LINE: usize = 16;
+/// A phone shrinks a drawing of this width until its smallest labels are 10 px.
+const WIDEST: usize = 400;
 /// The widths of a character in an event and in a bar's name, rounded up.
 const EVENT_CHARACTER: usize = 8;
 const NAME_CHARACTER: usize = 7;
@@ -44,7 +48,7 @@ pub fn render(source: &str) -> Result<String> {
         events.push(Event { text, is_callback });
     }
     ensure!(!bars.is_empty(), "a timeline needs a bar");
-    Ok(drawing(&svg(&events, &bars, &alternative), caption))
+    Ok(drawing(&svg(&events, &bars, &alternative)?, caption))
 }
 
 /// Starts or ends a bar, and says so in words.
@@ -74,34 +78,53 @@ fn apply<'a>(bars: &mut Vec<Bar<'a>>, change: &'a str, row: usize) -> Result<Str
     }
 }
 
-fn svg(events: &[Event], bars: &[Bar], alternative: &str) -> String {
-    let y = |row: usize| TOP + row * ROW;
-    let event_width = |event: &Event| event.text.chars().count() * EVENT_CHARACTER + 16;
+fn svg(events: &[Event], bars: &[Bar], alternative: &str) -> Result<String> {
     let column_width = |bar: &Bar| (bar.name.chars().count() * NAME_CHARACTER + 10).max(40);
-    let mut left = events.iter().map(event_width).max().unwrap_or(0) + 4;
-    let width = left + bars.iter().map(column_width).sum::<usize>();
-    let height = y(events.len()) - 8;
+    let columns: usize = bars.iter().map(column_width).sum();
+    let room = WIDEST.saturating_sub(columns + 20) / EVENT_CHARACTER;
+    let wrapping = textwrap::Options::new(room).break_words(false);
+    let wrap = |event: &Event| textwrap::fill(event.text, &wrapping);
+    let labels: Vec<String> = events.iter().map(wrap).collect();
+    let label_width = |label: &String| {
+        let longest = label.lines().map(|line| line.chars().count()).max();
+        longest.unwrap_or(0) * EVENT_CHARACTER + 16
+    };
+    let extra = |label: &String| label.matches('\n').count() * LINE;
+    let above = |row: usize| TOP + row * ROW + labels[..row].iter().map(extra).sum::<usize>();
+    let y = |row: usize| above(row) + extra(&labels[row]) / 2;
+
+    let mut left = labels.iter().map(label_width).max().unwrap_or(0) + 4;
+    let (width, height) = (left + columns, above(events.len()) - 8);
+    ensure!(
+        width <= WIDEST,
+        "this timeline is too wide to read on a phone: shorten the names of its bars"
+    );
 
     let mut svg = format!(
         "<svg role=\"img\" aria-label=\"{}\" viewBox=\"0 0 {width} {height}\" width=\"{width}\">\n",
         escape(alternative)
     );
     for (row, event) in events.iter().enumerate() {
-        let (y, end) = (y(row), event_width(event));
+        let label = &labels[row];
+        let (y, end) = (y(row), label_width(label));
         svg += &format!(
             "<path class=\"line faint\" d=\"M{} {y}H{width}\"/>",
             end + 2
         );
         if event.is_callback {
             svg += &format!(
-                "<rect class=\"box lit\" x=\"1\" y=\"{}\" width=\"{end}\" height=\"24\" rx=\"12\"/>",
-                y - 12
+                "<rect class=\"box lit\" x=\"1\" y=\"{}\" width=\"{end}\" height=\"{}\" rx=\"12\"/>",
+                above(row) - 12,
+                24 + extra(label)
             );
         }
-        svg += &format!(
-            "<text class=\"code\" x=\"9\" y=\"{y}\">{}</text>\n",
-            escape(event.text)
-        );
+        for (index, line) in label.lines().enumerate() {
+            svg += &format!(
+                "<text class=\"code\" x=\"9\" y=\"{}\">{}</text>\n",
+                above(row) + index * LINE,
+                escape(line)
+            );
+        }
     }
     for bar in bars {
         let x = left + column_width(bar) / 2;
@@ -119,5 +142,5 @@ fn svg(events: &[Event], bars: &[Bar], alternative: &str) -> String {
             );
         }
     }
-    svg + "</svg>"
+    Ok(svg + "</svg>")
 }

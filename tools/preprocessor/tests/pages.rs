@@ -56,6 +56,23 @@ fn a_library_is_shown_through_a_program_that_links_it() {
 }
 
 #[test]
+fn a_starter_and_a_solution_are_each_the_whole_of_the_readers_file() {
+    for kind in ["starters", "solutions"] {
+        let file = format!("../listings/exercise/src/{kind}/count.rs");
+        let html = expand(&book(), &include("rust,via=exercise_check", &file)).unwrap();
+        assert_eq!(html.matches("fn main()").count(), 1, "{html}");
+        assert!(html.contains("checks::count::run(count)"), "{html}");
+        assert!(html.contains("my-exercises/src/bin/count.rs"), "{html}");
+    }
+}
+
+#[test]
+fn a_stepper_says_why_a_time_is_missing() {
+    let html = expand(&book(), "{{#stepper trace_wrong_slow}}").unwrap();
+    assert!(html.contains("The time varies from run to run"), "{html}");
+}
+
+#[test]
 fn a_wrong_program_is_marked() {
     let page = include("rust", "../listings/loop/src/bin/loop_wrong_moved.rs:fault");
     assert!(expand(&book(), &page).unwrap().contains("Wrong on purpose"));
@@ -177,6 +194,10 @@ fn what_does_not_resolve_or_is_not_tested_names_the_page_and_the_cause() {
         (
             "{{#c src/uv-common.h UV_REQ_INIT}}".into(),
             "defined 2 times",
+        ),
+        (
+            format!("```timeline\nCaption\nstart | +{}\n```", "long".repeat(13)),
+            "too wide to read on a phone",
         ),
         ("{{#ring Caption pole}}".into(), "not a phase"),
         (

@@ -43,7 +43,7 @@ fn a_program_names_its_manifest_and_its_dependencies() {
     let html = expand("rust", "src/bin/guest_run.rs").unwrap();
     let command = "cargo run --manifest-path listings/guest/Cargo.toml --bin guest_run";
     assert!(html.contains(command), "{html}");
-    assert!(html.contains("data-dependencies=\"heavy = "), "{html}");
+    assert!(html.contains("<pre>heavy = "), "{html}");
 }
 
 #[test]

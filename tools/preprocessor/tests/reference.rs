@@ -5,8 +5,8 @@ use std::path::Path;
 
 use preprocessor::Book;
 
-const PAGE: &str =
-    "# Loops\n\n`uv_run`, `uv_run` and `uv_run`.\n\n## Running\n\n{{#teaches uv_run}}\n";
+const PAGE: &str = "# Loops\n\n`uv_run`, `uv_run` and `uv_run`.\n\n## Running\n\n{{#teaches uv_run}}\n\
+     \n`uv_run` takes a `uv_loop_t`.\n";
 const CODE: &str = "fn run(it: *mut uv_loop_t) { uv_run(it, 0) } // Not uv_stop.\n";
 const WORDS: &str = "[types]\nuv_loop_t = { is = \"A loop\", see = \"uv_run\" }\n\
                      [functions]\nuv_run = \"Runs it\"\n";
@@ -68,9 +68,22 @@ fn a_function_needs_both_its_place_and_its_words() {
 }
 
 #[test]
+fn a_name_must_be_shown_in_the_section_that_it_leads_to() {
+    // The section above names `uv_run`, and a longer name is another name.
+    let page = PAGE.replace("`uv_run` takes a `uv_loop_t`", "`uv_run_mode`");
+    let expected = [
+        "`uv_run` leads to page.md#running, which never shows it",
+        "`uv_loop_t` leads to page.md#running, which never shows it",
+    ];
+    assert_refused(&page, CODE, WORDS, &expected);
+    let words = WORDS.replace("see = \"uv_run\"", "see = \"page.md#gone\"");
+    assert_refused(PAGE, CODE, &words, &["no section page.md#gone"]);
+}
+
+#[test]
 fn two_places_are_refused() {
     let page = format!("{PAGE}\n## Again\n\n{{{{#teaches uv_run}}}}\n");
-    assert_refused(&page, CODE, WORDS, &["src/page.md:7 and src/page.md:11"]);
+    assert_refused(&page, CODE, WORDS, &["src/page.md:7 and src/page.md:13"]);
 }
 
 #[test]

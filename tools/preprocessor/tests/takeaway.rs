@@ -162,10 +162,9 @@ fn a_program_in_a_workspace_of_its_own_gets_the_lines_that_it_uses() {
         .expand(Path::new("src/page.md"), page)
         .unwrap();
 
-    // In an attribute, which search does not index.
-    let (_, rest) = html.split_once(" data-dependencies=\"").unwrap();
+    let (_, rest) = html.split_once("<pre>").unwrap();
     assert_eq!(
-        html_escape::decode_html_entities(rest.split_once('"').unwrap().0),
+        html_escape::decode_html_entities(rest.split_once("</pre>").unwrap().0),
         r#"my-lib = { path = "../libuv-from-rust-source/listings/lib" }
 plain = "1"
 shared = { features = ["b", "a"], version = "2" }
