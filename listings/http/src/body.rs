@@ -14,7 +14,7 @@ pub struct Body {
     file: File,
     pub(crate) path: PathBuf,
     /// As it was when the file was opened.
-    pub(crate) metadata: Metadata,
+    pub(crate) metadata: Box<Metadata>,
     pub(crate) left: u64,
 }
 
@@ -42,7 +42,7 @@ impl Body {
             file,
             path,
             left: metadata.len(),
-            metadata,
+            metadata: Box::new(metadata),
         })
     }
     // ANCHOR_END: open
