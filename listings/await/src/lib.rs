@@ -29,6 +29,7 @@
 
 mod budget;
 mod compat;
+mod descendants;
 pub mod fs;
 mod listener;
 mod lookup;
@@ -56,6 +57,9 @@ mod watch;
 mod writer;
 
 pub use compat::Compat;
+#[cfg(unix)]
+pub use descendants::Descendants;
+pub use descendants::Stopped;
 pub use listener::TcpListener;
 pub use lookup::{lookup_addr, lookup_host};
 pub use pipe::Pipe;

@@ -130,7 +130,7 @@ pub struct Child {
     pub stdout: Option<Pipe>,
     /// The same for its standard error.
     pub stderr: Option<Pipe>,
-    process: safe_uv::Child,
+    pub(crate) process: safe_uv::Child,
     ended: Rc<Mailbox<()>>,
 }
 

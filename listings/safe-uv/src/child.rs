@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::ffi::c_int;
 use std::io;
 use std::process::ExitStatus;
+use std::time::Instant;
 
 use libuv_sys2::{
     uv_close_cb, uv_errno_t_UV_ESRCH as UV_ESRCH, uv_handle_t, uv_kill, uv_process_kill,
@@ -12,7 +13,7 @@ use libuv_sys2::{
 };
 
 use crate::error::check;
-use crate::family::{Family, Process};
+use crate::family::{self, Family, Table};
 use crate::handle::{Handle, State, common_methods};
 use crate::{Loop, Pipe, os};
 
@@ -93,6 +94,7 @@ impl Child {
         check(status).inspect_err(|_| state.release())?;
         // SAFETY: the handle is open.
         state.id.set(unsafe { (*this.0.open()?).pid });
+        family::enrol(state.family.as_ref(), state.id.get());
         state.has_group.set(new_group && cfg!(unix));
         state.on_exit.set(Some(on_exit));
         Ok(this)
@@ -145,27 +147,29 @@ impl Child {
     /// # Errors
     /// `InvalidInput` unless the command said that or [`new_group`](crate::Command::new_group).
     pub fn signal_group(&self, signal: c_int) -> io::Result<()> {
+        self.sweep_group(signal, Instant::now()).map(drop)
+    }
+
+    /// [`signal_group`](Self::signal_group) and [`group_exists`](Self::group_exists) in one, for
+    /// many children at a time: calls that pass the same `asked` share one reading of `/proc`,
+    /// made after that time. Signal 0 only asks.
+    pub fn sweep_group(&self, signal: c_int, asked: Instant) -> io::Result<bool> {
         self.0.open()?;
         if !self.0.state().new_group {
             let cause = "the child does not lead a process group";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
         }
         if cfg!(windows) {
-            return self.signal(signal);
+            return self.signal(signal).map(|()| self.status().is_none());
         }
-        self.0.state().signal_all(signal)
+        Ok(self.0.state().signal_all(signal, asked)? || self.status().is_none())
     }
 
     /// Whether the child, or any process in a group that it was given, is left.
     /// The child counts until its callback. Unless descendants are tracked, so does a zombie.
+    /// If `/proc` cannot be read just now, some may be left, so this says yes.
     pub fn group_exists(&self) -> bool {
-        let state = self.0.state();
-        state.signal_group(0);
-        let tracked = state
-            .family
-            .as_ref()
-            .and_then(|family| state.members(family).ok());
-        let others = tracked.map_or(state.has_group.get(), |members| !members.is_empty());
+        let others = self.0.state().signal_all(0, Instant::now()).unwrap_or(true);
         others || self.status().is_none() && !self.is_closed()
     }
 
@@ -188,23 +192,22 @@ impl Child {
 }
 
 impl Running {
-    fn members(&self, family: &Family) -> io::Result<Vec<Process>> {
-        family.members(self.id.get(), self.status.get().is_some())
-    }
-
-    /// Signals the group, and then each descendant outside it.
-    fn signal_all(&self, signal: c_int) -> io::Result<()> {
+    /// Signals the group, and then each descendant outside it. Says whether there were any.
+    fn signal_all(&self, signal: c_int, asked: Instant) -> io::Result<bool> {
         let Some(family) = &self.family else {
-            return check(self.signal_group(signal));
+            return check(self.signal_group(signal)).map(|()| self.has_group.get());
         };
+        if self.status.get().is_some() && !self.has_group.get() && family.has_died_out() {
+            return Ok(false);
+        }
         // Look first, while the parents that lead to the descendants are alive.
-        let mut members = self.members(family);
+        let mut table = Table::since(asked.max(family.spawned.get()));
         let mut result = check(self.signal_group(signal));
         let mut done = BTreeSet::new();
         loop {
             let mut more = false;
-            for each in members? {
-                if each.group != self.id.get() && done.insert(each.identity) {
+            for each in family.members(&*table?).iter().filter(|each| !each.ended) {
+                if done.insert(each.identity) && each.group != self.id.get() {
                     // SAFETY: this takes no pointers.
                     match unsafe { uv_kill(each.identity.0, signal) } {
                         0 | UV_ESRCH => more = true,
@@ -214,9 +217,9 @@ impl Running {
             }
             // One of them may have forked meanwhile. Only `SIGKILL` is sure to put an end to that.
             if !more || signal != SIGKILL {
-                return result;
+                return result.map(|()| !done.is_empty());
             }
-            members = self.members(family);
+            table = Table::since(Instant::now());
         }
     }
 
@@ -250,7 +253,7 @@ unsafe fn close(raw: *mut uv_process_t, on_close: uv_close_cb) {
         let state = Handle::<_, Running>::state_of(raw);
         let running = state.id.get() != 0 && state.status.get().is_none();
         if state.kill_on_drop && state.id.get() != 0 {
-            let _ = state.signal_all(SIGKILL);
+            let _ = state.signal_all(SIGKILL, Instant::now());
             if running {
                 uv_process_kill(raw, SIGKILL);
             }

@@ -9,7 +9,7 @@ use libuv_sys2::{
     uv_process_flags_UV_PROCESS_DETACHED as UV_PROCESS_DETACHED, uv_process_options_t,
 };
 
-use crate::family::Family;
+use crate::family::{self, Family};
 use crate::{Child, Loop, Stdio};
 
 /// A program to run, built like [`std::process::Command`].
@@ -155,9 +155,9 @@ impl Command {
             return Err(invalid("a batch file must be run through cmd"));
         }
         let mut arguments = Strings::new(&self.arguments)?;
-        let family = (self.track_descendants && cfg!(target_os = "linux")).then(Family::new);
+        let family = (self.track_descendants && family::can_be_found()).then(Family::new);
         let mut variables = self.variables()?;
-        variables.extend(family.as_ref().map(|family| family.mark.clone().into()));
+        variables.extend(family::marks(family.as_ref()).into_iter().map(Into::into));
         let mut variables = Strings::new(&variables)?;
         let directory = Strings::new(self.directory.as_slice())?;
         let prepare = |slot: usize| self.stdio[slot].prepare(event_loop, slot as _);

@@ -1,12 +1,14 @@
 //! Every process below this one, whichever group it has moved to.
 
 use std::ffi::{c_int, c_void};
-use std::{fs, io, ptr};
+use std::time::Instant;
+use std::{io, process, ptr};
 
 use libuv_sys2::{
     uv_handle_t, uv_handle_type_UV_PROCESS as UV_PROCESS, uv_is_active, uv_process_t, uv_walk,
 };
 
+use crate::family::{self, Family, Table};
 use crate::{Loop, Signal};
 
 /// The processes that this one starts from here on, and all that those start. Unix only.
@@ -14,6 +16,10 @@ use crate::{Loop, Signal};
 /// While it exists, a descendant whose parent ends becomes a child of this process, so that even
 /// a daemon can be found. The loop collects the status of every new child that it did not start
 /// itself. So make only one, and start children only on that loop: a `wait` elsewhere may fail.
+///
+/// Children that the process had already, perhaps from before an `exec`, are left alone with all
+/// that they start. An orphan might then be theirs, so it counts only if it can be traced to a new
+/// child in the ways that `track_descendants` uses, and new children get its variable.
 ///
 /// The children stay in your process group, and so keep the terminal. To tell one child's
 /// descendants from another's, see [`Command::track_descendants`](crate::Command::track_descendants).
@@ -34,43 +40,49 @@ use crate::{Loop, Signal};
 /// ```
 #[derive(Debug)]
 pub struct Descendants {
-    /// The children that the process had already, perhaps from before an `exec`.
-    strangers: Vec<c_int>,
     _exits: Signal,
 }
 
 impl Descendants {
     /// Starts to adopt orphans. This does not keep the loop running.
+    ///
+    /// # Errors
+    /// On Linux, if `/proc` cannot be read.
     pub fn adopt(event_loop: &Loop) -> io::Result<Self> {
-        let strangers = children("self");
-        let (exits, spared) = (Signal::new(event_loop)?, strangers.clone());
-        exits.start(libc::SIGCHLD, move |event_loop, _| {
-            reap(event_loop, spared.clone())
-        })?;
+        let exits = Signal::new(event_loop)?;
         exits.set_referenced(false);
-        set_subreaper(true)?;
-        Ok(Self {
-            strangers,
-            _exits: exits,
-        })
+        if cfg!(target_os = "linux") {
+            let strangers = family::children()
+                .map_err(|e| io::Error::new(e.kind(), format!("cannot read /proc: {e}")))?;
+            let family = (!strangers.is_empty()).then(Family::new);
+            exits.start(libc::SIGCHLD, move |event_loop, _| {
+                reap(event_loop, strangers.clone())
+            })?;
+            set_subreaper(true)?;
+            *family::everyone() = family;
+        }
+        Ok(Self { _exits: exits })
     }
 
-    /// Sends `signal` to each of them, and says whether there were any. Signal 0 only asks.
+    /// Sends `signal` to each of them, and says whether any may be left. Signal 0 only asks.
     /// One that has ended counts until its status has been collected.
     ///
-    /// A process that starts during the call may be missed, so repeat `SIGKILL` until none is left.
+    /// A process that starts during the call may be missed, and all are while `/proc` cannot be
+    /// read, as when no descriptor is free. So repeat `SIGKILL` until none is left.
     pub fn signal(&self, signal: c_int) -> bool {
-        let mut found = children("self");
-        found.retain(|id| !self.strangers.contains(id));
-        // List them all first, since a process that dies hands its children on.
-        let mut next = 0;
-        while let Some(parent) = found.get(next) {
-            found.extend(children(&parent.to_string()));
-            next += 1;
+        if !cfg!(target_os = "linux") {
+            return false;
         }
-        for &id in &found {
+        let Ok(table) = Table::since(Instant::now()) else {
+            return true;
+        };
+        let found = match &*family::everyone() {
+            Some(family) => family.members(&table),
+            None => table.trees(|each| each.parent == process::id() as c_int),
+        };
+        for each in &found {
             // SAFETY: this takes no pointers.
-            unsafe { libc::kill(id, signal) };
+            unsafe { libc::kill(each.identity.0, signal) };
         }
         !found.is_empty()
     }
@@ -79,6 +91,7 @@ impl Descendants {
 impl Drop for Descendants {
     fn drop(&mut self) {
         let _ = set_subreaper(false);
+        *family::everyone() = None;
     }
 }
 
@@ -94,20 +107,11 @@ fn reap(event_loop: &Loop, mut spared: Vec<c_int>) {
     }
     // SAFETY: a borrowed loop is open, and the walk ends before `spared` is used again.
     unsafe { uv_walk(event_loop.raw(), Some(spare), (&raw mut spared).cast()) };
-    for id in children("self").iter().filter(|id| !spared.contains(id)) {
+    let children = family::children().unwrap_or_default();
+    for id in children.iter().filter(|id| !spared.contains(id)) {
         // SAFETY: a null status is allowed.
         unsafe { libc::waitpid(*id, ptr::null_mut(), libc::WNOHANG) };
     }
-}
-
-fn children(parent: &str) -> Vec<c_int> {
-    let threads = fs::read_dir(format!("/proc/{parent}/task"));
-    let mut found = Vec::new();
-    for thread in threads.into_iter().flatten().flatten() {
-        let list = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-        found.extend(list.split_whitespace().flat_map(str::parse::<c_int>));
-    }
-    found
 }
 
 #[cfg(target_os = "linux")]

@@ -1,29 +1,73 @@
-//! Finds a child's descendants on Linux, even those that have left its process group.
+//! Finds descendants in Linux's `/proc`. No other module reads it for processes.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::ffi::c_int;
+use std::path::Path;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::SystemTime;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Instant, SystemTime};
 use std::{fs, io, process};
+
+const MARK: &str = "SAFE_UV_FAMILY_";
 
 /// A process id, and a start time that tells its holders apart.
 type Identity = (c_int, u64);
 
-pub(crate) struct Family {
-    /// An environment variable that the child has and its descendants inherit, as `NAME=value`.
-    pub mark: String,
-    /// Once the session has ended, its number may be given to another.
-    session_ended: Cell<bool>,
-    /// Those found last time. A signal may have killed the parents that led to them.
-    known: RefCell<BTreeSet<Identity>>,
-}
-
 pub(crate) struct Process {
     pub identity: Identity,
+    pub parent: c_int,
     pub group: c_int,
-    parent: c_int,
     session: c_int,
+    /// A zombie: only its status is left.
+    pub ended: bool,
+    marks: Vec<String>,
+}
+
+/// Every process, as it was at one time.
+pub(crate) struct Table {
+    taken: Instant,
+    processes: Vec<Process>,
+}
+
+/// Some children, and all that descend from them.
+pub(crate) struct Family {
+    /// An environment variable that the children have and their descendants inherit, as `NAME=value`.
+    mark: String,
+    /// Each child, until it and any session that it led have ended.
+    roots: RefCell<Vec<Identity>>,
+    /// Those found last time. A signal may have killed the parents that led to them.
+    known: RefCell<BTreeSet<Identity>>,
+    died_out: Cell<bool>,
+    /// An earlier table would lack the latest child.
+    pub spawned: Cell<Instant>,
+}
+
+/// The family that every new child joins, while a `Descendants` needs one.
+pub(crate) fn everyone() -> MutexGuard<'static, Option<Family>> {
+    static FAMILY: Mutex<Option<Family>> = Mutex::new(None);
+    FAMILY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The variables for a child that is about to start.
+pub(crate) fn marks(own: Option<&Family>) -> Vec<String> {
+    let everyone = everyone();
+    let families = everyone.iter().chain(own);
+    families.map(|family| family.mark.clone()).collect()
+}
+
+/// Records a child that has just started.
+pub(crate) fn enrol(own: Option<&Family>, id: c_int) {
+    for family in everyone().iter().chain(own) {
+        let child = Process::read(id).ok().flatten().map(|child| child.identity);
+        family.roots.borrow_mut().extend(child);
+        family.spawned.set(Instant::now());
+    }
+}
+
+pub(crate) fn can_be_found() -> bool {
+    cfg!(target_os = "linux") && Path::new("/proc/self/stat").exists()
 }
 
 impl Family {
@@ -33,69 +77,126 @@ impl Family {
         let (id, count) = (process::id(), COUNT.fetch_add(1, Relaxed));
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Self {
-            mark: format!("SAFE_UV_FAMILY_{id}_{count}={}", time.as_nanos()),
-            session_ended: Cell::new(false),
+            mark: format!("{MARK}{id}_{count}={}", time.as_nanos()),
+            roots: RefCell::default(),
             known: RefCell::default(),
+            died_out: Cell::new(false),
+            spawned: Cell::new(Instant::now()),
         }
     }
 
-    /// The members that have not ended. `leader` is the child, which was given a session.
-    pub fn members(&self, leader: c_int, reaped: bool) -> io::Result<Vec<Process>> {
-        let mut others = living()?;
-        let reused = reaped && others.iter().any(|each| each.identity.0 == leader);
-        if reused || !others.iter().any(|each| each.session == leader) {
-            self.session_ended.set(true);
-        }
-        let mut known = self.known.borrow_mut();
-        let belongs = |each: &mut Process| {
-            each.session == leader && !self.session_ended.get()
+    /// Whether the last look found nobody, so that nobody is left to start a new member.
+    pub fn has_died_out(&self) -> bool {
+        self.died_out.get()
+    }
+
+    pub fn members<'a>(&self, table: &'a Table) -> Vec<&'a Process> {
+        let (mut roots, mut known) = (self.roots.borrow_mut(), self.known.borrow_mut());
+        // Once a process and its session have both ended, their number may be given to another.
+        roots.retain(|&root| match table.find(root.0) {
+            Some(holder) => holder.identity == root,
+            None => table.processes.iter().any(|each| each.session == root.0),
+        });
+        let members = table.trees(|each| {
+            let ids = [each.identity.0, each.session];
+            roots.iter().any(|root| ids.contains(&root.0))
                 || known.contains(&each.identity)
-                || self.has_marked(each.identity.0)
+                || each.marks.contains(&self.mark)
+        });
+        *known = members.iter().map(|each| each.identity).collect();
+        self.died_out.set(members.iter().all(|each| each.ended));
+        members
+    }
+}
+
+impl Table {
+    /// A table that was begun after `asked`. Callers that ask together share one.
+    pub fn since(asked: Instant) -> io::Result<Rc<Self>> {
+        thread_local!(static LATEST: Cell<Option<Rc<Table>>> = const { Cell::new(None) });
+        let table = match LATEST.try_with(Cell::take) {
+            Ok(Some(table)) if table.taken > asked => table,
+            _ => Rc::new(Self::read()?),
         };
-        let mut members: Vec<_> = others.extract_if(.., belongs).collect();
+        let _ = LATEST.try_with(|latest| latest.set(Some(Rc::clone(&table))));
+        Ok(table)
+    }
+
+    fn read() -> io::Result<Self> {
+        let (taken, mut processes) = (Instant::now(), Vec::new());
+        let ours = Process::read(process::id() as c_int)?.ok_or(io::ErrorKind::NotFound)?;
+        for entry in fs::read_dir("/proc")? {
+            let id = entry?.file_name().to_string_lossy().parse();
+            // One that is older than we are is no descendant.
+            if let Ok(id) = id
+                && let Some(mut process) = Process::read(id)?
+                && process.identity.1 >= ours.identity.1
+            {
+                let variables = read(id, "environ")?;
+                let marks = variables.split('\0').filter(|each| each.starts_with(MARK));
+                process.marks = marks.map(String::from).collect();
+                processes.push(process);
+            }
+        }
+        Ok(Self { taken, processes })
+    }
+
+    fn find(&self, id: c_int) -> Option<&Process> {
+        self.processes.iter().find(|each| each.identity.0 == id)
+    }
+
+    /// The chosen processes, and then all below them.
+    pub fn trees(&self, chosen: impl Fn(&Process) -> bool) -> Vec<&Process> {
+        let (mut found, mut others): (Vec<_>, Vec<_>) =
+            self.processes.iter().partition(|each| chosen(each));
         let mut next = 0;
-        while let Some(parent) = members.get(next).map(|each| each.identity.0) {
-            members.extend(others.extract_if(.., |each| each.parent == parent));
+        while let Some(parent) = found.get(next).map(|each| each.identity.0) {
+            found.extend(others.extract_if(.., |each| each.parent == parent));
             next += 1;
         }
-        *known = members.iter().map(|each| each.identity).collect();
-        Ok(members)
-    }
-
-    fn has_marked(&self, id: c_int) -> bool {
-        let variables = fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
-        let mut variables = variables.split(|&byte| byte == 0);
-        variables.any(|each| each == self.mark.as_bytes())
+        found
     }
 }
 
-fn living() -> io::Result<Vec<Process>> {
-    let mut all = Vec::new();
-    for entry in fs::read_dir("/proc")? {
-        let entry = entry?;
-        let Ok(id) = entry.file_name().to_string_lossy().parse() else {
-            continue;
+impl Process {
+    fn read(id: c_int) -> io::Result<Option<Self>> {
+        Ok(Self::parse(id, &read(id, "stat")?))
+    }
+
+    fn parse(id: c_int, stat: &str) -> Option<Self> {
+        // The program's name comes before these fields, and may contain anything.
+        let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        let &[state, parent, group, session, .., threads, _, started] = fields.get(..20)? else {
+            return None;
         };
-        match fs::read(entry.path().join("stat")) {
-            Ok(stat) => all.extend(parse(id, &String::from_utf8_lossy(&stat))),
-            Err(error) if error.raw_os_error() == Some(libc::EMFILE) => return Err(error),
-            Err(_) => {} // It has just ended, or is hidden from us.
-        }
+        Some(Self {
+            identity: (id, started.parse().ok()?),
+            parent: parent.parse().ok()?,
+            group: group.parse().ok()?,
+            session: session.parse().ok()?,
+            // A process whose first thread has ended looks like a zombie, but has more threads.
+            ended: state == "Z" && threads == "1",
+            marks: Vec::new(),
+        })
     }
-    Ok(all)
 }
 
-/// `None` for a zombie. A process whose first thread has ended looks like one, but has more threads.
-fn parse(id: c_int, stat: &str) -> Option<Process> {
-    // The program's name comes before these fields, and may contain anything.
-    let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
-    let &[state, parent, group, session, .., threads, _, started] = fields.get(..20)? else {
-        return None;
-    };
-    (state != "Z" || threads != "1").then_some(Process {
-        identity: (id, started.parse().ok()?),
-        parent: parent.parse().ok()?,
-        group: group.parse().ok()?,
-        session: session.parse().ok()?,
-    })
+/// The ids of our own children, which cost far less than a table.
+#[cfg(unix)]
+pub(crate) fn children() -> io::Result<Vec<c_int>> {
+    let mut found = Vec::new();
+    for thread in fs::read_dir("/proc/self/task")? {
+        let file = format!("task/{}/children", thread?.file_name().display());
+        let list = read(process::id() as c_int, &file)?;
+        found.extend(list.split_whitespace().flat_map(str::parse::<c_int>));
+    }
+    Ok(found)
+}
+
+/// The file is empty if its process has just ended, or is hidden from us.
+fn read(id: c_int, file: &str) -> io::Result<String> {
+    let absent = [libc::ENOENT, libc::ESRCH, libc::EACCES, libc::EPERM].map(Some);
+    match fs::read(format!("/proc/{id}/{file}")) {
+        Err(error) if absent.contains(&error.raw_os_error()) => Ok(String::new()),
+        bytes => Ok(String::from_utf8_lossy(&bytes?).into_owned()),
+    }
 }

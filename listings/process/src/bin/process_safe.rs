@@ -7,16 +7,17 @@
 #![forbid(unsafe_code)]
 
 use std::env;
-use std::ffi::{OsString, c_int};
+use std::ffi::OsString;
 use std::future::Future;
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::pin::pin;
 use std::process::{ExitCode, ExitStatus};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use await_uv::safe_uv::{self, Descendants};
-use await_uv::{Child, Command, Pipe, Signal, Stdin, Stdio, Stdout, block_on, sleep, with_loop};
+use await_uv::{
+    Child, Command, Descendants, Pipe, Signal, Stdin, Stdio, Stdout, block_on, safe_uv, timeout,
+};
 use futures::future::{Either, select, select_all, try_join, try_join3};
 
 const LIMIT_MIB: usize = 64;
@@ -126,7 +127,7 @@ fn code_of(status: ExitStatus) -> u8 {
 
 /// Runs `job`. If it fails, or a signal tells us to end, every process that it started ends first.
 async fn supervise(job: impl Future<Output = io::Result<u8>>) -> io::Result<u8> {
-    let descendants = with_loop(Descendants::adopt)?;
+    let descendants = Descendants::adopt()?;
     let mut numbers = vec![libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
     numbers.retain(|&number| number == libc::SIGTERM || !safe_uv::Signal::is_ignored(number));
     let signals: io::Result<Vec<_>> = numbers.iter().copied().map(Signal::new).collect();
@@ -137,25 +138,15 @@ async fn supervise(job: impl Future<Output = io::Result<u8>>) -> io::Result<u8> 
         Either::Left((((), index, _), _)) => numbers[index],
         Either::Right((Ok(code), _)) => return Ok(code),
         Either::Right((failure, _)) => {
-            escalate(&descendants, &[libc::SIGTERM, libc::SIGKILL]).await;
+            descendants.stop(libc::SIGTERM, GRACE).await?;
             return failure;
         }
     };
     if matches!(number, libc::SIGINT | libc::SIGQUIT) {
-        escalate(&descendants, &[0]).await; // A terminal signals the command too.
+        // A terminal signals the command too.
+        let _ = timeout(GRACE, descendants.stop(0, Duration::MAX)).await;
     }
-    escalate(&descendants, &[libc::SIGTERM, libc::SIGKILL]).await;
+    descendants.stop(libc::SIGTERM, GRACE).await?;
     drop((job, signals));
     safe_uv::Signal::raise(number).map(|()| 128 + number as u8)
-}
-
-/// Sends each signal in turn, and waits up to `GRACE` after it. Signal 0 only waits.
-async fn escalate(descendants: &Descendants, signals: &[c_int]) {
-    for &signal in signals {
-        let (started, mut next) = (Instant::now(), signal);
-        while descendants.signal(next) && started.elapsed() < GRACE {
-            next = if signal == libc::SIGKILL { signal } else { 0 };
-            sleep(Duration::from_millis(10)).await;
-        }
-    }
 }

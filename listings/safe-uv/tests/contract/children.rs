@@ -210,6 +210,65 @@ pub fn have_descendants_that_are_found_outside_the_group() {
     }
 }
 
+/// The stranger starts one orphan before the adoption, and one after it.
+#[cfg(target_os = "linux")]
+pub fn do_not_include_the_orphans_of_a_stranger() {
+    use std::io::{self, Read, Write};
+    let ((input, mut feed), (mut output, held)) = (io::pipe().unwrap(), io::pipe().unwrap());
+    let script = "exec 3<&0; cat <&3 & echo; read line <&2; cat <&3 &";
+    let (go, mut start) = io::pipe().unwrap();
+    let mut stranger = (std::process::Command::new("sh").args(["-c", script]))
+        .stdin(input)
+        .stdout(held)
+        .stderr(go)
+        .spawn()
+        .unwrap();
+    output.read_exact(&mut [0]).unwrap();
+    let event_loop = Loop::new().unwrap();
+    let descendants = safe_uv::Descendants::adopt(&event_loop).unwrap();
+    writeln!(start).unwrap();
+    stranger.wait().unwrap();
+    assert!(!descendants.signal(libc::SIGKILL));
+    feed.write_all(b"alive").unwrap();
+    drop(feed);
+    assert_eq!(io::read_to_string(output).unwrap(), "alive");
+}
+
+#[cfg(target_os = "linux")]
+pub fn are_not_taken_for_gone_while_no_descriptor_is_free() {
+    let event_loop = Loop::new().unwrap();
+    let descendants = safe_uv::Descendants::adopt(&event_loop).unwrap();
+    let mut command = Command::new("setsid");
+    command.args(["-f", "sleep", "100"]).track_descendants(true);
+    let child = start(&event_loop, &mut command);
+    event_loop.run().unwrap();
+    let other = start(&event_loop, &mut command);
+    event_loop.run().unwrap();
+    let asked = std::time::Instant::now();
+    child.sweep_group(0, asked).unwrap();
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: each pointer is to one `rlimit`.
+    unsafe {
+        libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit);
+        limit.rlim_cur = 64;
+        assert_eq!(libc::setrlimit(libc::RLIMIT_NOFILE, &limit), 0);
+    }
+    let open = || std::fs::File::open("/dev/null").ok();
+    let files: Vec<_> = std::iter::from_fn(open).collect();
+    let shared = other.sweep_group(0, asked);
+    let answers = [descendants.signal(0), child.group_exists()];
+    drop(files);
+    while descendants.signal(libc::SIGKILL) {
+        let _turn = timer(&event_loop, NOW, |_, _| {});
+        event_loop.run().unwrap();
+    }
+    assert_eq!(answers, [true; 2]);
+    shared.expect("one reading serves both children");
+}
+
 #[cfg(target_os = "linux")]
 pub fn are_adopted_when_their_parent_ends_but_strangers_are_spared() {
     let mut stranger = std::process::Command::new("true").spawn().unwrap();

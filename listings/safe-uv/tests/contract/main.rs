@@ -163,6 +163,10 @@ testkit::scenarios![
     #[cfg(target_os = "linux")]
     children::have_descendants_that_are_found_outside_the_group,
     #[cfg(target_os = "linux")]
+    children::do_not_include_the_orphans_of_a_stranger,
+    #[cfg(target_os = "linux")]
+    children::are_not_taken_for_gone_while_no_descriptor_is_free,
+    #[cfg(target_os = "linux")]
     children::are_adopted_when_their_parent_ends_but_strangers_are_spared,
     sending_files::a_full_socket_holds_no_thread_and_the_count_is_what_arrives,
     sending_files::a_stream_that_is_connecting_has_no_sender,
