@@ -14,7 +14,12 @@
 #include "report.h"
 
 static void stop(void *loop) { uv_stop(loop); }
-static void on_stop(uv_signal_t *watcher, int number) { stop(watcher->loop); }
+
+static void on_stop(uv_signal_t *watcher, int number) {
+  static int stopping; /* One Ctrl-C can arrive twice. */
+  if (!stopping) stop(watcher->loop);
+  stopping = 1;
+}
 
 static void check(int status, const char *what) {
   if (status >= 0) return;
@@ -37,7 +42,7 @@ static int serve(uv_loop_t *loop, const char *address) {
   check(fflush(stdout) ? uv_translate_sys_error(errno) : 0, "print");
   uv_run(loop, UV_RUN_DEFAULT);
 
-  /* The second run ends with the last client, the deadline or another signal. */
+  /* The second run ends with the last client or the deadline. */
   echo_stop_listening(echo);
   Deadline *deadline = deadline_start(loop, 2000, stop, loop);
   uv_run(loop, UV_RUN_DEFAULT);

@@ -54,7 +54,9 @@ fn serve(address: SocketAddr) -> io::Result<()> {
     writeln!(io::stdout(), "listening on {}", listener.local_addr()?)?;
     event_loop.run()?;
 
-    // The second run ends with the last client, the deadline or another signal.
+    // The second run ends with the last client or the deadline. One Ctrl-C can arrive twice.
+    watchers[0].start(libc::SIGINT, |_, _| {})?;
+    watchers[1].start(libc::SIGTERM, |_, _| {})?;
     drop(listener);
     let deadline = Timer::new(&event_loop)?;
     deadline.start(Duration::from_secs(2), |event_loop, _| event_loop.stop())?;

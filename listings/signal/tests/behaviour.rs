@@ -5,7 +5,6 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
 use std::thread;
@@ -60,15 +59,32 @@ fn hangups_during_a_reload_cause_exactly_one_more() {
 }
 
 #[test]
-fn a_second_sigint_kills_a_drain_whose_loop_is_blocked() {
-    // Valgrind catches every signal itself, which hides the disposition.
+fn a_copy_of_a_signal_leaves_the_drain_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("slow");
+    make_fifo(&path);
+    let mut drain = command(env!("CARGO_BIN_EXE_signal_drain"))
+        .arg(&path)
+        .start();
+    drain.read_line();
+    // Two kinds of signal cannot be merged, and both wait until the program continues.
+    for signal in [libc::SIGSTOP, libc::SIGINT, libc::SIGTERM, libc::SIGCONT] {
+        drain.signal(signal);
+    }
+    let writing = thread::spawn(|| fs::write(path, "hello").unwrap());
+    wait_until(|| writing.is_finished());
+    assert!(drain.read_line().ends_with(": 5 bytes"));
+}
+
+#[test]
+fn a_later_sigint_ends_a_drain_whose_output_is_full() {
     let mut drain = Command::new(env!("CARGO_BIN_EXE_signal_drain"));
     // The first line is more than a pipe holds, and nobody reads it.
     let (_reader, writer) = std::io::pipe().unwrap();
     let drain = drain.arg("x".repeat(100_000)).stdout(writer).start();
     wait_until(|| drain.catches(libc::SIGINT));
     drain.signal(libc::SIGINT);
-    wait_until(|| !drain.catches(libc::SIGINT));
+    thread::sleep(std::time::Duration::from_secs(2));
     drain.signal(libc::SIGINT);
-    assert_eq!(drain.wait().status.signal(), Some(libc::SIGINT));
+    assert_eq!(drain.wait().status.code(), Some(130));
 }

@@ -53,7 +53,8 @@ fn a_mask_that_blocks_every_signal_changes_nothing() {
     let mut drain = block_signals(&mut unchecked(DRAIN, "slow", &folder)).start();
     assert_eq!(drain.read_line(), "reading \"slow\"");
     drain.signal(libc::SIGTERM);
-    wait_until(|| !drain.catches(libc::SIGTERM));
+    fs::write(folder.path().join("slow"), "").unwrap();
+    drain.wait().failure(143);
 }
 
 #[test]

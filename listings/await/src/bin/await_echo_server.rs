@@ -44,23 +44,20 @@ fn address_argument() -> Option<SocketAddr> {
 
 // ANCHOR: serve
 async fn serve(address: SocketAddr) -> io::Result<()> {
-    let mut signals = [Signal::new(libc::SIGINT)?, Signal::new(libc::SIGTERM)?];
+    let mut interrupt = Signal::new(libc::SIGINT)?;
+    let mut terminate = Signal::new(libc::SIGTERM)?;
     let listener = TcpListener::bind(address)?;
     writeln!(io::stdout(), "listening on {}", listener.local_addr()?)?;
     io::stdout().flush()?;
 
     let clients = TaskGroup::new();
+    let (interrupted, terminated) = (pin!(interrupt.recv()), pin!(terminate.recv()));
+    let signal = select(interrupted, terminated);
     // The loser is dropped at the end of this statement, and the listener with it.
-    select(pin!(accept(listener, &clients)), pin!(either(&mut signals))).await;
+    select(pin!(accept(listener, &clients)), signal).await;
 
-    // A second signal ends the wait.
-    let (drained, again) = (pin!(clients.join()), pin!(either(&mut signals)));
-    let _ = timeout(DRAIN, select(drained, again)).await;
+    let _ = timeout(DRAIN, clients.join()).await;
     Ok(())
-}
-
-async fn either([first, second]: &mut [Signal; 2]) {
-    select(pin!(first.recv()), pin!(second.recv())).await;
 }
 // ANCHOR_END: serve
 

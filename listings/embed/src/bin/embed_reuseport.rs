@@ -309,7 +309,7 @@ unsafe extern "C" fn on_signal(signal: *mut uv_signal_t, _: c_int) {
         let event_loop = (*signal).loop_;
         let server = &*(*event_loop).data.cast::<Server>();
         let Some(listener) = server.listener.take() else {
-            return uv_stop(event_loop); // a second signal ends the wait
+            return; // one Ctrl-C can arrive twice
         };
         close(listener.cast());
 

@@ -57,7 +57,9 @@ fn serve(address: SocketAddr) -> io::Result<()> {
     io::stdout().flush()?;
     event_loop.run()?;
 
-    // The second run ends with the last client, the deadline or another signal.
+    // The second run ends with the last client or the deadline. One Ctrl-C can arrive twice.
+    signals[0].start(libc::SIGINT, |_, _| {})?;
+    signals[1].start(libc::SIGTERM, |_, _| {})?;
     drop(listener);
     let deadline = Timer::new(&event_loop)?;
     deadline.start(DRAIN, |event_loop, _| event_loop.stop())?;

@@ -1,7 +1,7 @@
 //! Counts the bytes in each file, one file at a time: `signal_drain FILE...`.
 //!
 //! After one SIGINT or SIGTERM it finishes the file in hand, if that takes under
-//! five seconds. A second signal ends it at once.
+//! five seconds. Another signal, half a second or more later, ends it at once.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -9,35 +9,38 @@ use std::ffi::{CStr, c_int, c_void};
 use std::fs::File;
 use std::io::{self, Write};
 use std::mem::zeroed;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, ptr};
 #[cfg(unix)]
-use std::{os::fd::AsRawFd, sync::OnceLock, time::Instant};
+use std::{mem::ManuallyDrop, os::fd::FromRawFd};
 
 use libuv_sys2::{
     uv_close, uv_err_name_r, uv_handle_t, uv_handle_type_UV_SIGNAL as UV_SIGNAL,
-    uv_handle_type_UV_TIMER as UV_TIMER, uv_loop_close, uv_loop_init, uv_loop_t, uv_queue_work,
-    uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start_oneshot,
-    uv_signal_stop, uv_signal_t, uv_strerror_r, uv_timer_init, uv_timer_start, uv_timer_t,
+    uv_handle_type_UV_TIMER as UV_TIMER, uv_loop_close, uv_loop_init, uv_loop_t, uv_now,
+    uv_queue_work, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init,
+    uv_signal_start, uv_signal_t, uv_strerror_r, uv_timer_init, uv_timer_start, uv_timer_t,
     uv_unref, uv_walk, uv_work_t,
 };
 
 /// How long a drain waits for the file in hand.
 const DRAIN_MS: u64 = 5000;
+/// Signals that come this soon after the first are copies of it.
+const ECHO_MS: u64 = 500;
 
 /// The loop's `data` points to this.
 #[derive(Default)]
 struct Batch {
     waiting: RefCell<VecDeque<PathBuf>>,
-    signals: RefCell<Vec<*mut uv_signal_t>>,
-    interrupted_by: Cell<Option<c_int>>,
+    /// The first signal, and when it came.
+    interrupted: Cell<Option<(c_int, u64)>>,
     failed: Cell<bool>,
 }
 
 struct Job {
     path: PathBuf,
-    bytes: io::Result<u64>,
+    /// Whether the file could be read. An error is from standard output.
+    outcome: io::Result<bool>,
 }
 
 fn main() -> ExitCode {
@@ -53,8 +56,8 @@ fn main() -> ExitCode {
         let _ = writeln!(io::stderr(), "signal_drain: {error}");
         return ExitCode::FAILURE;
     }
-    match batch.interrupted_by.get() {
-        Some(number) => ExitCode::from(128 + number as u8),
+    match batch.interrupted.get() {
+        Some((number, _)) => ExitCode::from(128 + number as u8),
         None => ExitCode::from(u8::from(batch.failed.get())),
     }
 }
@@ -73,10 +76,9 @@ fn run(batch: &Batch) -> io::Result<()> {
         for number in [libc::SIGINT, libc::SIGTERM] {
             let signal = Box::into_raw(Box::new(zeroed::<uv_signal_t>()));
             assert_eq!(uv_signal_init(event_loop, signal), 0);
-            assert_eq!(uv_signal_start_oneshot(signal, Some(on_signal), number), 0);
+            assert_eq!(uv_signal_start(signal, Some(on_signal), number), 0);
             unblock(number);
             uv_unref(signal.cast());
-            batch.signals.borrow_mut().push(signal);
         }
         start_next(event_loop, batch);
         uv_run(event_loop, UV_RUN_DEFAULT);
@@ -92,16 +94,20 @@ fn run(batch: &Batch) -> io::Result<()> {
 
 // ANCHOR: on_signal
 unsafe extern "C" fn on_signal(signal: *mut uv_signal_t, number: c_int) {
-    // SAFETY: the `Batch` outlives the loop.
-    let batch = unsafe { &*(*(*signal).loop_).data.cast::<Batch>() };
-    for signal in batch.signals.take() {
-        // SAFETY: the handles are closed together, and none calls back after that.
-        unsafe { uv_signal_stop(signal) };
+    // SAFETY: a handle's loop outlives it, and the `Batch` outlives the loop.
+    let (batch, now) = unsafe {
+        let event_loop = (*signal).loop_;
+        (&*(*event_loop).data.cast::<Batch>(), uv_now(event_loop))
+    };
+    match batch.interrupted.get() {
+        None => batch.interrupted.set(Some((number, now))),
+        Some((_, first)) if now - first < ECHO_MS => return,
+        // SAFETY: `_exit` takes no pointers.
+        Some(_) => unsafe { libc::_exit(128 + number) },
     }
-    batch.interrupted_by.set(Some(number));
     let skipped = batch.waiting.take().len();
     let message = format!("finishing this file, skipping {skipped}; signal again to quit now");
-    complain(&message);
+    complain(&message, 0);
     // SAFETY: a handle's loop outlives it, and `run` closes the timer.
     unsafe { start_deadline((*signal).loop_) };
 }
@@ -113,13 +119,11 @@ unsafe fn start_next(event_loop: *mut uv_loop_t, batch: &Batch) {
     let Some(path) = batch.waiting.borrow_mut().pop_front() else {
         return;
     };
-    if !print(batch, &format!("reading {path:?}")) {
-        return;
-    }
+    let outcome = Ok(false);
     // SAFETY: both boxes live until `on_counted`, and a `Job` is `Send`.
     unsafe {
         let request = Box::into_raw(Box::new(zeroed::<uv_work_t>()));
-        (*request).data = Box::into_raw(Box::new(Job { path, bytes: Ok(0) })).cast();
+        (*request).data = Box::into_raw(Box::new(Job { path, outcome })).cast();
         let status = uv_queue_work(event_loop, request, Some(on_work), Some(on_counted));
         assert_eq!(status, 0);
     }
@@ -128,7 +132,18 @@ unsafe fn start_next(event_loop: *mut uv_loop_t, batch: &Batch) {
 unsafe extern "C" fn on_work(request: *mut uv_work_t) {
     // SAFETY: nothing else touches the `Job` until `on_counted`.
     let job = unsafe { &mut *(*request).data.cast::<Job>() };
-    job.bytes = File::open(&job.path).and_then(|mut file| io::copy(&mut file, &mut io::sink()));
+    job.outcome = count(&job.path);
+}
+
+/// This prints too, so that a stalled reader holds up only the job, and never the loop.
+fn count(path: &Path) -> io::Result<bool> {
+    print(1, &format!("reading {path:?}"), -1)?;
+    let bytes = File::open(path).and_then(|mut file| io::copy(&mut file, &mut io::sink()));
+    match &bytes {
+        Ok(bytes) => print(1, &format!("{path:?}: {bytes} bytes"), -1)?,
+        Err(error) => complain(&format!("{path:?}: {error}"), -1),
+    }
+    Ok(bytes.is_ok())
 }
 
 unsafe extern "C" fn on_counted(request: *mut uv_work_t, _: c_int) {
@@ -138,31 +153,19 @@ unsafe extern "C" fn on_counted(request: *mut uv_work_t, _: c_int) {
         let batch = &*(*event_loop).data.cast::<Batch>();
         let job = Box::from_raw((*request).data.cast::<Job>());
         drop(Box::from_raw(request));
-        match job.bytes {
-            Ok(bytes) => _ = print(batch, &format!("{:?}: {bytes} bytes", job.path)),
-            Err(error) => fail(batch, &format!("{:?}: {error}", job.path)),
+        if let Err(error) = &job.outcome {
+            complain(&format!("standard output: {error}"), 0);
+            batch.waiting.take();
+        }
+        if !matches!(job.outcome, Ok(true)) {
+            batch.failed.set(true);
         }
         start_next(event_loop, batch);
     }
 }
 
-/// Prints a line. If that fails, gives up the files that are left and returns false.
-fn print(batch: &Batch, line: &str) -> bool {
-    let result = write_line(io::stdout(), line);
-    if let Err(error) = &result {
-        fail(batch, &format!("standard output: {error}"));
-        batch.waiting.borrow_mut().clear();
-    }
-    result.is_ok()
-}
-
-fn fail(batch: &Batch, message: &str) {
-    batch.failed.set(true);
-    complain(message);
-}
-
-fn complain(message: &str) {
-    let _ = write_line(io::stderr(), &format!("signal_drain: {message}"));
+fn complain(message: &str, wait_ms: c_int) {
+    let _ = print(2, &format!("signal_drain: {message}"), wait_ms);
 }
 
 /// Calls `on_deadline` if other work keeps the loop alive for `DRAIN_MS`.
@@ -180,7 +183,7 @@ unsafe fn start_deadline(event_loop: *mut uv_loop_t) {
 }
 
 unsafe extern "C" fn on_deadline(_: *mut uv_timer_t) {
-    complain("gave up waiting for a file");
+    complain("gave up waiting for a file", 0);
     // SAFETY: `_exit` takes no pointers. Unlike `exit`, it does not wait for the pool.
     unsafe { libc::_exit(1) };
 }
@@ -201,31 +204,29 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     }
 }
 
-/// Writes a line. A slow reader is waited for, until a second after SIGINT or SIGTERM.
+/// Writes a line to descriptor 1 or 2. It waits up to `wait_ms` for room, where -1 is no limit.
 #[cfg(unix)]
-fn write_line(mut output: impl Write + AsRawFd, line: &str) -> io::Result<()> {
-    static SIGNALLED: OnceLock<Instant> = OnceLock::new();
-    // A one-shot watcher's signal gets its default action back as it arrives.
-    let came = |number| disposition(number).sa_sigaction == libc::SIG_DFL;
+fn print(fd: c_int, line: &str, wait_ms: c_int) -> io::Result<()> {
+    // `io::stderr` has a lock, for which the loop might have to wait.
+    // SAFETY: the descriptor stays open, since the `File` is never dropped.
+    let mut output = ManuallyDrop::new(unsafe { File::from_raw_fd(fd) });
     for piece in format!("{line}\n").as_bytes().chunks(libc::PIPE_BUF) {
-        let mut wait_ms = 0;
-        while !is_ready(output.as_raw_fd(), libc::POLLOUT, wait_ms) {
-            let stopping = came(libc::SIGINT) || came(libc::SIGTERM);
-            if stopping && SIGNALLED.get_or_init(Instant::now).elapsed().as_secs() >= 1 {
-                // SAFETY: `_exit` takes no pointers.
-                unsafe { libc::_exit(1) };
+        while !is_ready(fd, libc::POLLOUT, wait_ms) {
+            if wait_ms >= 0 {
+                return Err(io::ErrorKind::WouldBlock.into());
             }
-            wait_ms = 100;
         }
         output.write_all(piece)?;
-        output.flush()?;
     }
     Ok(())
 }
 
 #[cfg(windows)]
-fn write_line(mut output: impl Write, line: &str) -> io::Result<()> {
-    writeln!(output, "{line}")
+fn print(fd: c_int, line: &str, _: c_int) -> io::Result<()> {
+    match fd {
+        1 => writeln!(io::stdout(), "{line}"),
+        _ => writeln!(io::stderr(), "{line}"),
+    }
 }
 
 /// Whether `fd` is ready for `events` within `timeout_ms`, where -1 is no limit.
@@ -238,16 +239,6 @@ fn is_ready(fd: c_int, events: i16, timeout_ms: c_int) -> bool {
     };
     // SAFETY: the pointer is to one `pollfd`.
     unsafe { libc::poll(&mut wanted, 1, timeout_ms) > 0 }
-}
-
-#[cfg(unix)]
-fn disposition(number: c_int) -> libc::sigaction {
-    // SAFETY: with no new action, `sigaction` only fills in the current one.
-    unsafe {
-        let mut action = zeroed();
-        assert_eq!(libc::sigaction(number, ptr::null(), &mut action), 0);
-        action
-    }
 }
 
 /// A signal mask is inherited, and libuv never hears a signal that is blocked.

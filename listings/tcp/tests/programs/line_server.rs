@@ -312,10 +312,9 @@ fn a_signal_lets_jobs_finish_and_does_not_wait_for_a_stalled_client() {
 
 #[test]
 #[cfg(unix)]
-fn a_second_signal_closes_connections_with_jobs_in_flight() {
+fn the_deadline_closes_connections_with_jobs_in_flight() {
     let server = Server::start(program().env("UV_THREADPOOL_SIZE", "1"));
     let _streams = busy_clients(&server, scaled(64));
-    server.process.signal(libc::SIGINT);
     server.stop();
 }
 

@@ -46,28 +46,21 @@ fn arguments() -> Option<(PathBuf, PathBuf, SocketAddr)> {
 }
 
 async fn serve(address: SocketAddr, config: Arc<ServerConfig>) -> io::Result<()> {
-    let mut signals = [Signal::new(libc::SIGINT)?, Signal::new(libc::SIGTERM)?];
+    let mut interrupt = Signal::new(libc::SIGINT)?;
+    let mut terminate = Signal::new(libc::SIGTERM)?;
     let listener = TcpListener::bind(address)
         .map_err(|error| io::Error::other(format!("cannot listen on {address}: {error}")))?;
     writeln!(io::stdout(), "listening on {}", listener.local_addr()?)?;
     io::stdout().flush()?;
 
     let clients = TaskGroup::new();
+    let (interrupted, terminated) = (pin!(interrupt.recv()), pin!(terminate.recv()));
+    let signal = select(interrupted, terminated);
     // The loser is dropped at the end of this statement, and the listener with it.
-    select(
-        pin!(accept(listener, config, &clients)),
-        pin!(either(&mut signals)),
-    )
-    .await;
+    select(pin!(accept(listener, config, &clients)), signal).await;
 
-    // A second signal ends the wait.
-    let (drained, again) = (pin!(clients.join()), pin!(either(&mut signals)));
-    let _ = timeout(DRAIN, select(drained, again)).await;
+    let _ = timeout(DRAIN, clients.join()).await;
     Ok(())
-}
-
-async fn either([first, second]: &mut [Signal; 2]) {
-    select(pin!(first.recv()), pin!(second.recv())).await;
 }
 
 async fn accept(mut listener: TcpListener, config: Arc<ServerConfig>, clients: &TaskGroup) {

@@ -174,7 +174,7 @@ unsafe extern "C" fn on_recv(
     // SAFETY: a socket that is receiving is open. The `nread` bytes in the buffer
     // and the sender's address are valid until this returns.
     unsafe {
-        let truncated = flags & UV_UDP_PARTIAL != 0;
+        let truncated = flags & UV_UDP_PARTIAL as c_uint != 0;
         if truncated || uv_udp_get_send_queue_count(socket) >= MAX_QUEUED_REPLIES {
             return;
         }
@@ -218,7 +218,7 @@ unsafe extern "C" fn on_signal(signal: *mut uv_signal_t, _: c_int) {
         let event_loop = (*signal).loop_;
         let server = &*(*event_loop).data.cast::<Server>();
         let Some(socket) = server.socket.take() else {
-            return uv_stop(event_loop); // a second signal ends the wait
+            return; // one Ctrl-C can arrive twice
         };
         assert_eq!(uv_udp_recv_stop(socket), 0);
 

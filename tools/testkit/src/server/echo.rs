@@ -29,7 +29,7 @@ macro_rules! echo_server_tests {
             a_stalled_client_is_cut_off_at_the_deadline,
         );
         $crate::server_cases!(linux ($program), echo:
-            the_first_signal_closes_only_the_listener_and_a_second_is_safe,
+            the_first_signal_closes_only_the_listener_and_a_copy_changes_nothing,
         );
 
         #[test]
@@ -146,13 +146,16 @@ pub fn a_stalled_client_is_cut_off_at_the_deadline(program: &str) {
 }
 
 #[cfg(target_os = "linux")]
-pub fn the_first_signal_closes_only_the_listener_and_a_second_is_safe(program: &str) {
+pub fn the_first_signal_closes_only_the_listener_and_a_copy_changes_nothing(program: &str) {
     let mut server = Server::start(&mut command(program));
     let client = server.connect();
     ping(&client, "ping");
     let before = server.descriptors();
     server.process.signal(libc::SIGINT);
     server.wait_for_descriptors(before - 1);
-    ping(&client, "ping");
-    server.stop();
+    server.process.signal(libc::SIGINT);
+    // The loop may answer one ping before it hears of the signal, and another as it stops.
+    (0..3).for_each(|_| ping(&client, "ping"));
+    drop(client);
+    server.process.wait().success();
 }
