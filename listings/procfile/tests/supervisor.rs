@@ -12,7 +12,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
-use testkit::{Finished, Run, Running, command, time_limit, valgrind};
+use testkit::{Run, Running, command, time_limit, valgrind};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_procfile_supervisor");
 /// Ends within a minute even if a failing test leaves it behind.
@@ -42,7 +42,7 @@ impl Project {
 
     fn command_with_hangup(&self, action: libc::sighandler_t) -> Command {
         let mut command = command(PROGRAM);
-        command.current_dir(&self.0);
+        command.current_dir(&self.0).env_remove("PORT");
         // SAFETY: the closure makes only a call that is allowed after a fork.
         unsafe {
             command.pre_exec(move || {
@@ -66,11 +66,11 @@ impl Project {
         read().unwrap()
     }
 
-    /// All that is printed, once `count` processes have finished.
-    fn output(&self, count: usize) -> Vec<String> {
+    /// All that is printed, until the supervisor says that every command has finished.
+    fn output(&self) -> Vec<String> {
         let mut running = self.command().start();
-        let lines = (0..count).flat_map(|_| until(&mut running, " finished"));
-        let lines = lines.filter(|line| !line.starts_with('*')).collect();
+        let mut lines = until(&mut running, "* every command has finished");
+        lines.retain(|line| !line.starts_with('*'));
         assert_eq!(stop(running), "");
         lines
     }
@@ -100,30 +100,13 @@ fn until(running: &mut Running, text: &str) -> Vec<String> {
 #[track_caller]
 fn stop(running: Running) -> String {
     running.signal(libc::SIGTERM);
-    ended(running)
-}
-
-/// Under valgrind on a busy machine, reading `/proc` can use up the whole deadline.
-fn was_too_slow(finished: &Finished) -> bool {
-    let message = "procfile_supervisor: stopped at the deadline; output may be missing\n";
-    valgrind::enabled() && finished.status.code() == Some(1) && finished.stderr == message
-}
-
-#[track_caller]
-fn ended(running: Running) -> String {
-    match running.wait() {
-        finished if was_too_slow(&finished) => String::from_utf8_lossy(&finished.stdout).into(),
-        finished => finished.success(),
-    }
+    running.wait().success()
 }
 
 #[track_caller]
 fn assert_fails(running: Running, cause: &str) {
-    let finished = running.wait();
-    if !was_too_slow(&finished) {
-        let message = finished.failure(1);
-        assert!(message.contains(cause), "{message}");
-    }
+    let message = running.wait().failure(1);
+    assert!(message.contains(cause), "{message}");
 }
 
 fn exists(pid: i32) -> bool {
@@ -146,7 +129,7 @@ fn a_file_works_however_it_was_saved() {
         b"# caf\xe9\na: echo x:y\n\n",
     ];
     for file in files {
-        assert_eq!(Project::new(file).output(1), ["a | x:y"]);
+        assert_eq!(Project::new(file).output(), ["a | x:y"]);
     }
 }
 
@@ -183,7 +166,7 @@ fn wrong_arguments_are_refused() {
         let message = project.command().arg(path).run().failure(1);
         assert!(message.to_lowercase().contains(cause), "{message}");
     }
-    for arguments in [&["a", "b"][..], &["--help"]] {
+    for arguments in [&["a", "b"][..], &["--help"], &["a", "-1"], &["a", "1", "2"]] {
         let message = project.command().args(arguments).run().failure(2);
         assert!(message.starts_with("usage"));
     }
@@ -205,7 +188,7 @@ fn halves_of_lines_are_not_mixed() {
         "a: printf 'first '; echo error >&2; touch one; {two}; printf half\n\
          b: {one}; echo between; touch two"
     ))
-    .output(2);
+    .output();
     lines.sort();
     assert_eq!(lines, ["a | error", "a | first half", "b | between"]);
 }
@@ -290,7 +273,7 @@ fn an_untraceable_daemon_that_holds_the_pipe_is_heard_and_prevents_no_restart() 
 fn an_orphan_that_ends_is_reaped() {
     let script =
         "a: pid=$(true & echo $!); while kill -0 $pid 2>&-; do sleep 0.01; done; echo gone";
-    assert_eq!(Project::new(script).output(1), ["a | gone"]);
+    assert_eq!(Project::new(script).output(), ["a | gone"]);
 }
 
 #[test]
@@ -330,7 +313,7 @@ fn a_save_behind_a_link_is_noticed() {
     let (project, real) = (Project::new(""), Project::new("a: true"));
     std::os::unix::fs::symlink(real.path("Procfile"), project.path("link")).unwrap();
     let mut running = project.command().arg("link").start();
-    until(&mut running, "a finished");
+    until(&mut running, "has finished");
     real.save("a: echo new");
     until(&mut running, "a | new");
     stop(running);
@@ -346,7 +329,7 @@ fn each_signal_stops_every_descendant_and_keeps_last_words() {
         let running = project.command().start();
         let pids = ["a", "b"].map(|name| project.pid(name));
         running.signal(signal);
-        assert!(ended(running).ends_with("a | bye\n"));
+        assert!(running.wait().success().ends_with("a | bye\n"));
         assert_eq!(pids.map(exists), [false; 2]);
     }
 }
@@ -360,24 +343,106 @@ fn nohup_is_respected() {
 }
 
 #[test]
-fn a_child_that_ignores_sigterm_is_killed() {
-    let project = Project::new(format!("a: trap '' TERM; echo $$ >a; {IDLE}"));
-    let running = project.command().start();
-    let (pid, started) = (project.pid("a"), Instant::now());
-    stop(running);
-    assert!(started.elapsed() >= Duration::from_secs(2) && !exists(pid));
+fn a_kill_is_reported_and_is_a_failure() {
+    let stubborn = "sh -c \"trap '' TERM; echo \\$\\$ >a; exec sleep 60\"";
+    for (line, name) in [
+        (format!("a: exec {stubborn}"), "a"),
+        (
+            format!("a: (env -i setsid {stubborn} &); {IDLE}"),
+            "a stray process",
+        ),
+    ] {
+        let project = Project::new(line);
+        let running = project.command().args(["Procfile", "0.3"]).start();
+        let (pid, started) = (project.pid("a"), Instant::now());
+        running.signal(libc::SIGTERM);
+        let finished = running.wait();
+        let printed = String::from_utf8_lossy(&finished.stdout);
+        assert!(printed.contains(&format!("* killed {name},")), "{printed}");
+        assert!(finished.failure(1).contains("had to be killed"));
+        assert!(started.elapsed() >= Duration::from_millis(300) && !exists(pid));
+    }
 }
 
 #[test]
-fn a_second_signal_kills() {
-    let script =
-        "a: trap 'kill -INT $PPID' TERM; echo $$ >a; for i in $(seq 60); do sleep 1 & wait; done";
-    let project = Project::new(script);
+fn a_forwarded_copy_of_a_signal_leaves_a_slow_worker_its_time() {
+    let project = Project::new(
+        "a: trap 'sleep 3; echo tidy; exit' TERM; \
+         sh -c 'echo $$ >a; exec sleep 60' & wait",
+    );
+    let running = project.command().start();
+    project.pid("a");
+    // Two kinds of signal cannot be merged, and both wait until the program continues.
+    for signal in [libc::SIGSTOP, libc::SIGINT, libc::SIGTERM, libc::SIGCONT] {
+        running.signal(signal);
+    }
+    assert!(running.wait().success().ends_with("a | tidy\n"));
+}
+
+#[test]
+fn a_later_signal_kills() {
+    let project = Project::new(
+        "a: trap 'sleep 1; kill -INT $PPID; exec sleep 60' TERM; \
+         sh -c 'echo $PPID >a; exec sleep 60' & wait",
+    );
     let running = project.command().start();
     let pid = project.pid("a");
     running.signal(libc::SIGTERM);
     assert_fails(running, "second signal");
     assert!(!exists(pid));
+}
+
+#[test]
+fn the_input_of_a_command_stays_open() {
+    let project = Project::new("a: timeout 0.2 cat; echo $?");
+    assert_eq!(project.output(), ["a | 124"]);
+}
+
+#[test]
+fn variables_come_from_dotenv_however_it_was_saved() {
+    let project = Project::new(r#"a: printf '%s\n' "$HOME,$B,$C,$D,$PORT""#);
+    for file in [
+        "HOME=one\nB=two words\nC=pa$$word\nD=x#y\nPORT=80\n",
+        "\u{feff}# it's\r\nexport HOME = one \r\n\r\nB=\"two words\" # c\r\n\
+         C='pa$$word'\r\nD=x#y\t\r\nPORT=80 ",
+    ] {
+        fs::write(project.path(".env"), file).unwrap();
+        assert_eq!(project.output(), ["a | one,two words,pa$$word,x#y,80"]);
+    }
+}
+
+#[test]
+fn a_bad_dotenv_is_refused_without_being_quoted() {
+    let project = Project::new("a: true");
+    for (file, cause) in [("A=1\nB=\"secret", "line 2"), ("PORT=http", "PORT is")] {
+        fs::write(project.path(".env"), file).unwrap();
+        let message = project.command().run().failure(1);
+        assert!(message.contains(cause) && !message.contains("secret"));
+    }
+}
+
+#[test]
+fn each_name_has_a_port_and_keeps_it() {
+    let line = |name| format!("{name}: echo $PORT; {IDLE}\n");
+    let project = Project::new(["a", "b"].map(line).concat());
+    fs::create_dir(project.path(".env")).unwrap();
+    let ports = |running: &mut Running, count| {
+        let mut lines: Vec<_> = (0..count).flat_map(|_| until(running, "|").pop()).collect();
+        lines.sort();
+        lines
+    };
+    let mut running = project.command().start();
+    assert_eq!(ports(&mut running, 2), ["a | 5000", "b | 5100"]);
+    stop(running);
+
+    let mut running = project.command().env("PORT", "3000").start();
+    assert_eq!(ports(&mut running, 2), ["a | 3000", "b | 3100"]);
+    project.save(["c", "b", "a"].map(line).concat());
+    assert_eq!(ports(&mut running, 1), ["c | 3200"]);
+    fs::remove_dir(project.path(".env")).unwrap();
+    fs::write(project.path(".env"), "PORT=7000").unwrap();
+    assert_eq!(ports(&mut running, 3), ["a | 7000", "b | 7100", "c | 7200"]);
+    stop(running);
 }
 
 #[test]
@@ -414,7 +479,7 @@ fn a_flood_costs_bounded_memory_and_starves_nobody() {
     });
     running.signal(libc::SIGTERM);
     io::copy(&mut reader, &mut io::sink()).unwrap();
-    ended(running);
+    running.wait().success();
 }
 
 #[test]

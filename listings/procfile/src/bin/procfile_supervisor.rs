@@ -1,53 +1,50 @@
-//! Keeps the commands of a Procfile running: `procfile_supervisor [PROCFILE]`.
+//! Keeps the commands of a Procfile running: `procfile_supervisor [PROCFILE [SECONDS]]`.
+//!
+//! A command has `SECONDS` from SIGTERM to SIGKILL, or ten if that is not given.
 //!
 //! Unix only: it runs each command with `sh`, and stops it with signals.
 
 #![forbid(unsafe_code)]
 
-use std::env;
+use std::cell::Cell;
 use std::error::Error;
-use std::ffi::{OsStr, OsString, c_int};
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::{ExitCode, ExitStatus};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
+use std::{env, future};
 
-use await_uv::safe_uv::{self, Descendants};
-use await_uv::{
-    Child, Command, FsEvent, JoinHandle, Pipe, Signal, Stdio, Stdout, block_on, fs, sleep, spawn,
-    timeout, with_loop,
-};
+use await_uv::{Command, Descendants, FsEvent, JoinHandle, Pipe, Signal, Stdio, Stdout, Stopped};
+use await_uv::{block_on, safe_uv, sleep, spawn, timeout};
 use futures::channel::{mpsc, oneshot};
-use futures::future::{join, join_all, select, select_all};
+use futures::future::{Shared, join_all, select, select_all};
 use futures::{FutureExt, SinkExt, StreamExt, select_biased};
+use procfile::{Entry, Environment, Procfile, load};
 
 const FIRST_DELAY: Duration = Duration::from_millis(250);
 /// A run that lasts this long also starts the delays afresh.
 const LONGEST_DELAY: Duration = Duration::from_secs(30);
-/// From SIGTERM to SIGKILL.
-const GRACE: Duration = Duration::from_secs(2);
-/// For a whole shutdown, with its last output.
-const DEADLINE: Duration = Duration::from_secs(5);
+const GRACE: Duration = Duration::from_secs(10);
+/// Signals that come this soon after the first are copies of it.
+const ECHO: Duration = Duration::from_millis(500);
+const LAST_OUTPUT: Duration = Duration::from_secs(5);
 const MOMENT: Duration = Duration::from_millis(200);
 const SECOND: Duration = Duration::from_secs(1);
 const LONGEST_LINE: usize = 1 << 20;
-const LARGEST_FILE: u64 = 1 << 20;
 
 fn main() -> ExitCode {
-    let path = match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
-        [] => PathBuf::from("Procfile"),
-        [path] if !path.as_bytes().starts_with(b"-") => path.into(),
-        _ => {
-            let _ = writeln!(io::stderr(), "usage: procfile_supervisor [PROCFILE]");
-            return ExitCode::from(2);
-        }
+    let Some((path, grace)) = arguments() else {
+        let usage = "usage: procfile_supervisor [PROCFILE [SECONDS]]";
+        let _ = writeln!(io::stderr(), "{usage}");
+        return ExitCode::from(2);
     };
     let program = async move {
         let mut errors = Stdout::stderr()?;
-        let Err(error) = supervise(&path).await else {
+        let Err(error) = supervise(&path, grace).await else {
             return Ok(ExitCode::SUCCESS);
         };
         // Standard error may lead to a stalled reader too.
@@ -62,209 +59,203 @@ fn main() -> ExitCode {
     })
 }
 
-async fn supervise(path: &Path) -> Result<(), Box<dyn Error>> {
-    let entries = load(path).await?;
-    let folder = Path::new(".").join(path.parent().unwrap_or(path));
-    let watch = FsEvent::watch(&folder).map_err(|e| format!("cannot watch {folder:?}: {e}"))?;
+fn arguments() -> Option<(PathBuf, Duration)> {
+    let mut words = env::args_os().skip(1);
+    let path = words.next().unwrap_or("Procfile".into());
+    let grace = match words.next() {
+        Some(seconds) => Duration::try_from_secs_f64(seconds.to_str()?.parse().ok()?).ok()?,
+        None => GRACE,
+    };
+    let wrong = path.as_encoded_bytes().starts_with(b"-") || words.next().is_some();
+    (!wrong).then(|| (path.into(), grace))
+}
+
+async fn supervise(path: &Path, grace: Duration) -> Result<(), Box<dyn Error>> {
+    let first = load(path).await?;
+    let folder = &first.environment.folder;
+    let watch = FsEvent::watch(folder).map_err(|e| format!("cannot watch {folder:?}: {e}"))?;
     let mut signals = Vec::new();
     for number in [libc::SIGINT, libc::SIGTERM, libc::SIGQUIT, libc::SIGHUP] {
         if number != libc::SIGHUP || !safe_uv::Signal::is_ignored(number) {
             signals.push(Signal::new(number)?);
         }
     }
-    let descendants = with_loop(Descendants::adopt)?;
+    let descendants = Descendants::adopt()?;
     let (sender, receiver) = mpsc::channel(0);
-    let printer = print(Stdout::new()?, receiver).shared();
-    let mut services = Services {
-        running: Vec::new(),
-        folder,
-        log: Log(sender),
-    };
+    let printer = spawn(print(Stdout::new()?, receiver)).shared();
+    let killed = Rc::new(Cell::new(false));
+    let (all, log) = (Vec::new(), Log(sender, Rc::clone(&killed)));
+    let mut services = Services { all, grace, log };
 
     // ANCHOR: supervise
     select_biased! {
         () = any(&mut signals).fuse() => {}
         _ = printer.clone() => {}
-        () = follow(path, watch, entries, &mut services).fuse() => {}
+        () = follow(path, watch, first, &mut services).fuse() => {}
     }
     let stopping = async {
-        services.change_to(&[]).await;
-        end(|n| descendants.signal(n), || descendants.signal(0)).await;
+        services.keep_only(|_| false).await;
+        let strays = descendants.stop(libc::SIGTERM, grace).await;
+        services.log.report("a stray process", strays);
         drop(services); // The printer ends when the last `Log` has been dropped.
+        timeout(LAST_OUTPUT, printer).await
     };
     let result = select_biased! {
-        ended = timeout(DEADLINE, join(stopping, printer)).fuse() => match ended {
-            Ok(((), printed)) => printed,
-            Err(_) => Err("stopped at the deadline; output may be missing".into()),
-        },
-        () = any(&mut signals).fuse() => Err("stopped by a second signal".into()),
+        printed = stopping.fuse() => printed.unwrap_or(Err("output is missing".into())),
+        () = another(&mut signals).fuse() => Err("killed what was left on a second signal".into()),
     };
-    repeat(|| descendants.signal(libc::SIGKILL)).await;
+    descendants.stop(libc::SIGKILL, Duration::ZERO).await?;
     // ANCHOR_END: supervise
-    Ok(result?)
+    match result {
+        Ok(()) if killed.get() => Err("a process had to be killed".into()),
+        result => Ok(result?),
+    }
 }
 
+// ANCHOR: signals
 async fn any(signals: &mut [Signal]) {
     select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
 }
 
-// ANCHOR: end
-async fn end<T>(signal: impl Fn(c_int) -> T, any_left: impl Fn() -> bool) {
-    signal(libc::SIGTERM);
-    if !repeat(&any_left).await {
-        signal(libc::SIGKILL);
-        repeat(&any_left).await;
-    }
-}
-
-/// Calls `any_left` until it says no. Returns false if `GRACE` passes first.
-async fn repeat(any_left: impl Fn() -> bool) -> bool {
-    let waiting = async {
-        while any_left() {
-            sleep(Duration::from_millis(50)).await;
+async fn another(signals: &mut [Signal]) {
+    let copies = async {
+        loop {
+            any(signals).await;
         }
     };
-    timeout(GRACE, waiting).await.is_ok()
+    let _ = timeout(ECHO, copies).await;
+    any(signals).await;
 }
-// ANCHOR_END: end
+// ANCHOR_END: signals
 
-#[derive(Clone, PartialEq)]
-struct Entry {
-    name: String,
-    command: OsString,
-}
-
-async fn load(path: &Path) -> Result<Vec<Entry>, String> {
-    let read = async {
-        // A read from a named pipe could hold a thread of the pool for ever.
-        let found = fs::metadata(path).await?;
-        if !found.is_file() || found.len() > LARGEST_FILE {
-            return Err(io::Error::other("not a regular file of at most 1 MiB"));
-        }
-        parse(&fs::read(path).await?).map_err(io::Error::other)
-    };
-    let name = path.to_string_lossy();
-    read.await
-        .map_err(|error| format!("{}: {error}", name.escape_debug()))
-}
-
-fn parse(text: &[u8]) -> Result<Vec<Entry>, String> {
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    let lines = text.split(|&byte| byte == b'\n');
-    let lines = lines.flat_map(|line| line.trim_ascii_end().split(|&byte| byte == b'\r'));
-    let mut entries = Vec::new();
-    for (number, line) in (1..).zip(lines) {
-        let entry = parse_line(line.trim_ascii(), &entries);
-        entries.extend(entry.map_err(|cause| format!("line {number}: {cause}"))?);
-    }
-    if entries.is_empty() {
-        return Err("no processes; each line should be `NAME: COMMAND`".into());
-    }
-    Ok(entries)
-}
-
-fn parse_line(line: &[u8], earlier: &[Entry]) -> Result<Option<Entry>, String> {
-    if line.contains(&0) {
-        return Err("a zero byte; save the file as UTF-8".into());
-    } else if line.is_empty() || line.starts_with(b"#") {
-        return Ok(None);
-    }
-    let colon = line.iter().position(|&byte| byte == b':');
-    let colon = colon.ok_or("no colon; expected `NAME: COMMAND`")?;
-    let name = String::from_utf8_lossy(line[..colon].trim_ascii()).into_owned();
-    let command = OsStr::from_bytes(line[colon + 1..].trim_ascii()).to_owned();
-    if name.is_empty()
-        || !name
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_-.".contains(c))
-    {
-        Err(format!("the name {name:?} must be letters, digits or _-."))
-    } else if command.is_empty() {
-        Err(format!("{name} has no command"))
-    } else if earlier.iter().any(|entry| entry.name == name) {
-        Err(format!("the name {name} is given twice"))
-    } else {
-        Ok(Some(Entry { name, command }))
-    }
-}
-
-// ANCHOR: follow
-/// Makes the services match the file, for ever.
-async fn follow(path: &Path, mut watch: FsEvent, first: Vec<Entry>, services: &mut Services) {
+/// Makes the services match the files, for ever.
+async fn follow(path: &Path, mut watch: FsEvent, first: Procfile, services: &mut Services) {
     services.change_to(&first).await;
     let mut last = Ok(first);
     loop {
-        let ours = |name: OsString| Some(&*name) == path.file_name();
+        last = select_biased! {
+            new = next_version(path, &mut watch, &last).fuse() => new,
+            never = services.announce_the_end().fuse() => never,
+        };
+        match &last {
+            Ok(procfile) => {
+                services.log.note("reloading").await;
+                services.change_to(procfile).await;
+            }
+            Err(error) => services.log.note(format!("not reloaded: {error}")).await,
+        }
+    }
+}
+
+// ANCHOR: next_version
+type Version = Result<Procfile, String>;
+
+async fn next_version(path: &Path, watch: &mut FsEvent, last: &Version) -> Version {
+    loop {
+        let ours = |name: OsString| Some(&*name) == path.file_name() || name == ".env";
         let saved = async {
             while (watch.changed().await).is_ok_and(|change| !change.name.is_none_or(ours)) {}
         };
         let _ = timeout(SECOND, saved).await;
         let new = load(path).await;
-        if new == last {
-            continue;
-        }
-        sleep(MOMENT).await;
-        if new != load(path).await {
-            continue; // It is still being written.
-        }
-        match &new {
-            Ok(entries) => {
-                services.log.note("reloading").await;
-                services.change_to(entries).await;
+        if new != *last {
+            sleep(MOMENT).await; // It may still be being written.
+            if new == load(path).await {
+                return new;
             }
-            Err(error) => services.log.note(format!("not reloaded: {error}")).await,
         }
-        last = new;
     }
 }
-// ANCHOR_END: follow
+// ANCHOR_END: next_version
 
 struct Services {
-    running: Vec<Service>,
-    folder: PathBuf,
+    all: Vec<Service>,
+    grace: Duration,
     log: Log,
 }
 
 struct Service {
-    entry: Entry,
+    job: Rc<Job>,
     /// Dropping this tells the task to stop its processes.
     stop: Option<oneshot::Sender<()>>,
-    task: JoinHandle<()>,
+    task: Shared<JoinHandle<()>>,
+}
+
+struct Job {
+    entry: Entry,
+    environment: Environment,
+    /// Its port is this many hundreds above the first.
+    place: usize,
+    grace: Duration,
+    stopped: Shared<oneshot::Receiver<()>>,
 }
 
 impl Services {
-    // ANCHOR: change_to
-    async fn change_to(&mut self, wanted: &[Entry]) {
-        let unwanted = |service: &Service| !wanted.contains(&service.entry);
-        for service in self.running.iter_mut().filter(|each| unwanted(each)) {
-            service.stop = None;
+    async fn change_to(&mut self, new: &Procfile) {
+        // A name keeps its port, wherever its line moves. A new one takes the first that is free.
+        let mut places = vec![None; new.entries.len()];
+        for Service { job, .. } in &self.all {
+            places.resize(places.len().max(job.place + 1), None);
+            places[job.place] = new.entries.iter().find(|it| it.name == job.entry.name);
         }
-        while let Some(index) = self.running.iter().position(unwanted) {
-            (&mut self.running[index].task).await;
-            self.running.remove(index);
+        for entry in &new.entries {
+            if !places.contains(&Some(entry)) {
+                *places.iter_mut().find(|it| it.is_none()).expect("one each") = Some(entry);
+            }
         }
-        for entry in wanted.iter().cloned() {
-            if self.running.iter().all(|service| service.entry != entry) {
+        let same = |job: &Job| job.environment == new.environment;
+        self.keep_only(|job| same(job) && new.entries.contains(&job.entry))
+            .await;
+        for (place, entry) in places.into_iter().enumerate() {
+            let idle = |entry: &&Entry| self.all.iter().all(|it| it.job.entry != **entry);
+            if let Some(entry) = entry.filter(idle) {
                 let (stop, stopped) = oneshot::channel();
-                let (folder, log) = (self.folder.clone(), self.log.clone());
-                let task = serve(entry.clone(), folder, log, stopped);
-                let (stop, task) = (Some(stop), spawn(task));
-                self.running.push(Service { entry, stop, task });
+                let job = Rc::new(Job {
+                    entry: entry.clone(),
+                    environment: new.environment.clone(),
+                    place,
+                    grace: self.grace,
+                    stopped: stopped.shared(),
+                });
+                let task = spawn(serve(Rc::clone(&job), self.log.clone()));
+                let (stop, task) = (Some(stop), task.shared());
+                self.all.push(Service { job, stop, task });
             }
         }
     }
-    // ANCHOR_END: change_to
+
+    // ANCHOR: keep_only
+    async fn keep_only(&mut self, wanted: impl Fn(&Job) -> bool) {
+        let unwanted = self.all.iter_mut().filter(|service| !wanted(&service.job));
+        let tasks = unwanted.map(|service| {
+            service.stop = None;
+            service.task.clone()
+        });
+        join_all(tasks).await;
+        self.all.retain(|service| service.stop.is_some());
+    }
+    // ANCHOR_END: keep_only
+
+    async fn announce_the_end<Never>(&mut self) -> Never {
+        join_all(self.all.iter().map(|service| service.task.clone())).await;
+        let news = "every command has finished; waiting for an edit, or Ctrl-C";
+        self.log.note(news).await;
+        future::pending().await
+    }
 }
 
 // ANCHOR: serve
-async fn serve(entry: Entry, folder: PathBuf, mut log: Log, stopped: oneshot::Receiver<()>) {
-    let mut child = None;
+async fn serve(job: Rc<Job>, mut log: Log) {
+    let mut running = None;
     let restarting = async {
-        let (name, mut delay) = (&entry.name, FIRST_DELAY);
+        let (name, mut delay) = (&job.entry.name, FIRST_DELAY);
         loop {
             log.note(format!("starting {name}")).await;
             let started = Instant::now();
-            let cause = match run(&entry, &folder, &log, &mut child).await {
+            let task = running.insert(spawn(run(Rc::clone(&job), log.clone())));
+            let ended = task.await;
+            running = None;
+            let cause = match ended {
                 Ok(status) if status.success() => break,
                 Ok(status) => status.to_string(),
                 Err(error) => format!("cannot start: {error}"),
@@ -279,40 +270,35 @@ async fn serve(entry: Entry, folder: PathBuf, mut log: Log, stopped: oneshot::Re
         }
         log.note(format!("{name} finished")).await;
     };
-    select(stopped, pin!(restarting)).await;
-    if let Some(child) = &child {
-        end_group(child).await;
-    }
+    select(job.stopped.clone(), pin!(restarting)).await;
+    join_all(running).await;
 }
 // ANCHOR_END: serve
 
 // ANCHOR: run
-/// Runs the command once. The child is kept in `slot`, where it outlives this future.
-async fn run(
-    job: &Entry,
-    at: &Path,
-    log: &Log,
-    slot: &mut Option<Child>,
-) -> io::Result<ExitStatus> {
+/// Runs the command once, until it exits or is told to stop.
+async fn run(job: Rc<Job>, log: Log) -> io::Result<ExitStatus> {
+    let (Entry { name, command }, environment) = (&job.entry, &job.environment);
     let mut shell = Command::new("/bin/sh");
-    shell.arg("-c").arg(&job.command).current_dir(at);
+    shell.arg("-c").arg(command);
+    for (variable, value) in environment.variables.iter() {
+        shell.env(variable, value);
+    }
+    let port = usize::from(environment.first_port) + 100 * job.place;
+    shell.env("PORT", port.to_string());
+    shell.current_dir(&environment.folder).stdin(Stdio::piped());
     shell.stdout(Stdio::piped()).stderr(Stdio::piped());
-    shell.stdin(Stdio::null()).track_descendants(true);
-    let child = slot.insert(shell.kill_on_drop(true).spawn()?);
+    let mut child = shell.track_descendants(true).kill_on_drop(true).spawn()?;
+    let _input = child.stdin.take(); // `wait` would close it.
     let pipes = child.stdout.take().into_iter().chain(child.stderr.take());
-    let relays = join_all(pipes.map(|pipe| spawn(relay(pipe, job.name.clone(), log.clone()))));
+    let relays = join_all(pipes.map(|pipe| spawn(relay(pipe, name.clone(), log.clone()))));
 
-    let status = child.wait().await;
-    end_group(child).await;
-    *slot = None;
+    select(job.stopped.clone(), pin!(child.wait())).await;
+    log.report(name, child.stop_group(libc::SIGTERM, job.grace).await);
     let _ = timeout(SECOND, relays).await; // Some other process may hold a pipe open.
-    status
+    child.try_wait()?.ok_or(io::ErrorKind::TimedOut.into())
 }
 // ANCHOR_END: run
-
-async fn end_group(child: &Child) {
-    end(|n| child.signal_group(n), || child.group_exists()).await;
-}
 
 // ANCHOR: relay
 async fn relay(mut pipe: Pipe, name: String, mut log: Log) {
@@ -339,9 +325,9 @@ async fn relay(mut pipe: Pipe, name: String, mut log: Log) {
 }
 // ANCHOR_END: relay
 
-// ANCHOR: log
+/// The way to the printer, and whether a kill has been reported.
 #[derive(Clone)]
-struct Log(mpsc::Sender<Vec<u8>>);
+struct Log(mpsc::Sender<Vec<u8>>, Rc<Cell<bool>>);
 
 impl Log {
     /// Waits until the printer has taken `lines`. If that has failed, they are discarded.
@@ -352,8 +338,21 @@ impl Log {
     async fn note(&mut self, text: impl Display) {
         self.send(format!("* {text}\n").into_bytes()).await;
     }
+
+    /// This does not wait, so that a stalled reader cannot hold up a shutdown.
+    fn report(&self, name: &str, stopped: io::Result<Stopped>) {
+        let news = match stopped {
+            Ok(Stopped::InTime) => return,
+            Ok(Stopped::Killed) => format!("killed {name}, which was too slow after SIGTERM"),
+            Err(error) => format!("cannot stop {name}: {error}"),
+        };
+        self.1.set(true);
+        let mut log = self.clone();
+        spawn(async move { log.note(news).await });
+    }
 }
 
+// ANCHOR: print
 async fn print(mut output: Stdout, mut queue: mpsc::Receiver<Vec<u8>>) -> Result<(), String> {
     while let Some(lines) = queue.next().await {
         let written = output.write(&lines).await;
@@ -361,4 +360,4 @@ async fn print(mut output: Stdout, mut queue: mpsc::Receiver<Vec<u8>>) -> Result
     }
     Ok(())
 }
-// ANCHOR_END: log
+// ANCHOR_END: print
