@@ -52,6 +52,8 @@ export async function openSite(folder = BOOK) {
       const problems = [];
       page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
       page.on("pageerror", (error) => problems.push(error.message));
+      // print.html would start printing, which is slow and silences its event listeners meanwhile.
+      await page.addInitScript(() => (window.print = () => {}));
       await page.route(
         (url) => !url.href.startsWith(origin) && url.protocol !== "file:",
         (route) => {
