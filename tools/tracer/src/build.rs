@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -54,10 +54,9 @@ impl Traceable {
         // Another project may have a program of this name.
         let folder = tempfile::tempdir_in(build_folder()?)?;
         let executable = folder.path().join(&name);
-        fs::hard_link(
-            built.first().context("cargo built no program")?,
-            &executable,
-        )?;
+        let built = built.first().context("cargo built no program")?;
+        fs::hard_link(built, &executable)?;
+        forget(built)?;
         Ok(Self {
             own_code: OwnCode::of(metadata, target.src_path.as_ref()),
             name,
@@ -89,6 +88,19 @@ pub fn build_listings(names: &[&str]) -> Result<Vec<Traceable>> {
     };
     let all: Option<Vec<_>> = names.iter().map(traceable).collect();
     all.context("a listing was not built")
+}
+
+/// Removes cargo's copies of a program. It goes by dates, and would otherwise
+/// offer this build again for an older file that is moved into the source's place.
+fn forget(program: &Path) -> Result<()> {
+    let inode = fs::metadata(program)?.ino();
+    let folders = [program.with_file_name(""), program.with_file_name("deps")];
+    for entry in folders.iter().flat_map(fs::read_dir).flatten().flatten() {
+        if entry.metadata()?.ino() == inode {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 /// Keeps other tracers out of the build folder, until it is dropped.

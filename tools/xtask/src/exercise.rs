@@ -1,14 +1,17 @@
 //! `cargo xtask exercise`: checks the reader's own copy of a starter.
 
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::env::consts::EXE_SUFFIX;
+use std::fs;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use preprocessor::exercise_file;
 use toml::{Table, toml};
+use walkdir::{DirEntry, WalkDir};
 
+use crate::folder::{entries, write_new};
 use crate::prerequisites::{BUILD, ensure_installed};
-use crate::shell::{cargo, root, workspace};
+use crate::shell::{cargo, command, root, workspace};
 
 /// In the order of the chapters.
 const EXERCISES: [(&str, &str); 9] = [
@@ -44,32 +47,28 @@ pub fn check(options: &Options) -> Result<()> {
     );
     // A relative path to the checks lets the checkout move.
     let (folder, to_root) = match &options.dir {
-        Some(folder) => (path::absolute(folder)?, root()),
+        Some(folder) => {
+            ensure_for_exercises(folder)?;
+            (path::absolute(folder)?, root())
+        }
         None => (root().join("my-exercises"), Path::new("..")),
     };
     let file = folder.join(format!("src/bin/{name}.rs"));
-    if create(&file, &starter(name)?)? {
+    if write_new(&file, &starter(name)?)? {
         println!("Copied the starter to {}", file.display());
     }
-    create(&folder.join("Cargo.toml"), &manifest(to_root)?)?;
-    create(
+    write_new(&folder.join("Cargo.toml"), &manifest(to_root)?)?;
+    write_new(
         &folder.join("Cargo.lock"),
         &fs::read_to_string(root().join("Cargo.lock"))?,
     )?;
 
     ensure_installed(&[BUILD])?;
     println!("Building and checking {name}. A first build compiles libuv, and takes a while.\n");
-    let target = workspace()?.target_directory;
-    let status = cargo()
+    let advice = format!("Edit {}, and run this again", file.display());
+    let program = build(&folder, name)?;
+    let status = command(program.with_context(|| format!("{name} does not compile. {advice}"))?)
         .current_dir(&folder)
-        .args([
-            "run",
-            "--quiet",
-            "--bin",
-            name,
-            "--target-dir",
-            target.as_str(),
-        ])
         .env_remove("UV_THREADPOOL_SIZE")
         .status()?;
     if status.success() {
@@ -85,10 +84,50 @@ pub fn check(options: &Options) -> Result<()> {
             "Crash: the program ended with {status}. The usual causes are a panic in a callback, a\nsecond uv_close, and a handle, request or state that was freed too soon.\n"
         );
     }
-    bail!(
-        "{name} does not pass yet. Edit {}, and run this again",
-        file.display()
-    )
+    bail!("{name} does not pass yet. {advice}")
+}
+
+/// Accepts a project that uses the checks, or a folder with nothing but answers in it.
+fn ensure_for_exercises(folder: &Path) -> Result<()> {
+    let manifest = folder.join("Cargo.toml");
+    let is_ours = if entries(folder)?.contains(&manifest) {
+        let read = || anyhow::Ok(fs::read_to_string(&manifest)?.parse::<Table>()?);
+        let table = read().with_context(|| format!("cannot read {}", manifest.display()))?;
+        let dependencies = table.get("dependencies");
+        dependencies.is_some_and(|all| all.get("exercises").is_some())
+    } else {
+        let answers = EXERCISES.map(|(name, _)| folder.join(format!("src/bin/{name}.rs")));
+        let counts = |entry: &DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            !name.starts_with('.') && name != "target" && name != "Cargo.lock"
+        };
+        let inside = WalkDir::new(folder).min_depth(1).into_iter();
+        (inside.filter_entry(counts).flatten())
+            .all(|entry| answers.iter().any(|it| it.starts_with(entry.path())))
+    };
+    ensure!(
+        is_ours,
+        "{} holds something other than exercises. Give --dir a new or empty folder",
+        folder.display()
+    );
+    Ok(())
+}
+
+/// The reader's program, unless it does not compile.
+///
+/// Its dependencies are in the book's target folder, where cargo tells two projects' programs
+/// apart only by their files' dates. So the program goes into its own project instead.
+/// Cargo never finds it where it looks, and compiles the reader's file every time.
+fn build(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
+    let program = format!("target/{name}{EXE_SUFFIX}");
+    fs::create_dir_all(folder.join("target"))?;
+    let status = cargo()
+        .current_dir(folder)
+        .args(["rustc", "--quiet", "--bin", name, "--target-dir"])
+        .arg(workspace()?.target_directory)
+        .args(["--", &format!("--emit=link={program}")])
+        .status()?;
+    Ok(status.success().then(|| folder.join(program)))
 }
 
 #[cfg(unix)]
@@ -122,15 +161,7 @@ fn list() -> String {
 
 fn starter(name: &str) -> Result<String> {
     let path = root().join(format!("listings/exercise/src/starters/{name}.rs"));
-    Ok(format!(
-        "{}
-fn main() {{
-    // SAFETY: the checks keep the `# Safety` terms that `{name}` came with.
-    unsafe {{ exercises::checks::{name}::run({name}) }};
-}}
-",
-        fs::read_to_string(path)?
-    ))
+    Ok(exercise_file(name, &fs::read_to_string(path)?))
 }
 
 /// A workspace of its own, so that the book's tests never build it. It has the
@@ -156,16 +187,4 @@ fn manifest(to_root: &Path) -> Result<String> {
     };
     manifest.insert("profile".into(), book["profile"].clone());
     Ok(manifest.to_string())
-}
-
-/// Writes a file unless it exists, and says whether it did.
-fn create(path: &Path, text: &str) -> Result<bool> {
-    let created = fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| {
-        match File::create_new(path) {
-            Ok(mut file) => file.write_all(text.as_bytes()).map(|()| true),
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
-            Err(error) => Err(error),
-        }
-    });
-    created.with_context(|| format!("cannot write {}", path.display()))
 }

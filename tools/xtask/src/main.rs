@@ -6,6 +6,7 @@ mod conda;
 mod cross;
 mod dist;
 mod exercise;
+mod folder;
 mod mdbook;
 mod new;
 mod nginx;

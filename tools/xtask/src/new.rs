@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use preprocessor::{Book, Project, dependency_lines, without_anchors};
 use toml::{Table, Value};
 
+use crate::folder::{entries, write_new};
 use crate::shell::{files_under, root};
 
 /// In the manifest of a workspace of its own, this line starts what a copy leaves out.
@@ -34,26 +34,13 @@ pub fn create(name: &str, folder: &Path) -> Result<()> {
         Some(project) => copy.add_project(project).map(|()| "")?,
         None => copy.add_program(name).map(|()| " Use `cargo run` there.")?,
     };
-    match fs::read_dir(folder) {
-        Ok(mut entries) => ensure!(
-            entries.next().is_none(),
-            "{} is not empty",
-            folder.display()
-        ),
-        Err(error) if error.kind() == ErrorKind::NotFound => {}
-        Err(error) => bail!("cannot use {}: {error}", folder.display()),
-    }
-
+    let shown = folder.display();
+    ensure!(entries(folder)?.is_empty(), "{shown} is not empty");
     for (file, text) in copy.files {
-        let path = folder.join(file);
-        fs::create_dir_all(path.parent().unwrap_or(folder))
-            .and_then(|()| fs::write(&path, text))
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        let is_new = write_new(&folder.join(file), &text)?;
+        ensure!(is_new, "something else is writing to {shown}");
     }
-    println!(
-        "Made a project from {name} in {}.{advice}",
-        folder.display()
-    );
+    println!("Made a project from {name} in {shown}.{advice}");
     Ok(())
 }
 

@@ -8,13 +8,16 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use cargo_metadata::Message;
+use cargo_metadata::{CrateType, Message, MetadataCommand, Target};
 use clap::Args;
 use preprocessor::Book;
 use trace::{DEFAULT_SECONDS, Trace};
 
 use crate::prerequisites::{BUILD, ensure_installed};
 use crate::shell::{cargo, root};
+
+const TRACEABLE: &str = "The tracer builds a Rust program from its source. Give it a listing's \
+    name, the folder of a Cargo project that has a program, or an .rs file that has a `main`";
 
 #[derive(Args)]
 pub struct Options {
@@ -50,10 +53,10 @@ pub fn trace(options: &Options) -> Result<()> {
             )
         }
         Ok(listing) => listing.path(),
-        Err(error) if !is_path && !program.exists() => return Err(error),
+        Err(error) if !is_path && !program.exists() => bail!("{error:#}\n{TRACEABLE}"),
         Err(_) => program.clone(),
     };
-    fs::metadata(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    ensure_traceable(&path)?;
     if let Some(html) = &options.html {
         check_destination(html, &path)?;
     }
@@ -84,6 +87,47 @@ pub fn trace(options: &Options) -> Result<()> {
     printed?;
     ensure!(trace.succeeded, "the program did not exit with status 0");
     Ok(())
+}
+
+/// Refuses what is not a Rust program, before anything is built.
+fn ensure_traceable(path: &Path) -> Result<()> {
+    let shown = path.display();
+    let path = (path.canonicalize()).with_context(|| format!("cannot read {shown}"))?;
+    let mut manifests = path.ancestors().map(|folder| folder.join("Cargo.toml"));
+    let manifest = manifests.find(|manifest| manifest.is_file());
+    let targets = |manifest: PathBuf| -> Result<Vec<Target>> {
+        let mut command = MetadataCommand::new();
+        let packages = command.manifest_path(manifest).no_deps().exec()?.packages;
+        Ok(packages.into_iter().flat_map(|it| it.targets).collect())
+    };
+    let fault = if path.is_dir() || path.ends_with("Cargo.toml") {
+        match manifest.map(targets).transpose()? {
+            None => "has no Cargo.toml",
+            Some(targets) if targets.iter().any(Target::is_bin) => return Ok(()),
+            Some(_) => "has no program to run: a library or an add-on runs inside another",
+        }
+    } else if path.is_file() && path.extension().is_some_and(|kind| kind == "rs") {
+        // A program may get its `main` from a macro or a module.
+        let is_it = |it: &Target| it.crate_types == [CrateType::Bin] && it.src_path == path;
+        let has_main = |line: &str| {
+            line.split("//")
+                .next()
+                .is_some_and(|code| code.contains("fn main"))
+        };
+        match fs::read_to_string(&path) {
+            Ok(text) if text.lines().any(has_main) => return Ok(()),
+            Ok(_)
+                if manifest.is_some_and(|it| targets(it).is_ok_and(|it| it.iter().any(is_it))) =>
+            {
+                return Ok(());
+            }
+            Ok(_) => "has no `main`",
+            Err(error) => &format!("cannot be read as text: {error}"),
+        }
+    } else {
+        "is not Rust source"
+    };
+    bail!("{shown} {fault}.\n{TRACEABLE}")
 }
 
 /// Finds a wrong `--html` before the run, which may be long.

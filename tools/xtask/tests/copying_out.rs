@@ -77,6 +77,8 @@ fn a_refusal_names_the_cause_and_changes_nothing() {
     fs::write(outside.path().join(".mine"), "kept").unwrap();
     for (arguments, cause) in [
         (["new", "timer_ticks", "."], ". is not empty"),
+        (["new", "timer_ticks", "missing/.."], "does not exist"),
+        (["new", "tls", "a/b/../../c/.."], "does not exist"),
         (["new", "timer_ticks", ".mine"], "cannot use .mine"),
         (
             ["new", "tcp-echo", "fresh"],

@@ -51,6 +51,50 @@ fn no_name_or_an_unknown_one_lists_every_starter() {
 }
 
 #[test]
+fn another_project_is_refused_and_left_as_it_was() {
+    for (file, dir, cause) in [
+        ("Cargo.toml", ".", "other than exercises"),
+        ("package.json", ".", "other than exercises"),
+        ("src/main.c", ".", "other than exercises"),
+        ("Cargo.toml", "missing/..", "does not exist"),
+        ("Cargo.toml", "Cargo.toml", "cannot use"),
+    ] {
+        let project = tempfile::tempdir().unwrap();
+        let path = project.path().join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, "[dependencies]").unwrap();
+        let count = || walkdir::WalkDir::new(&project).into_iter().count();
+        let before = count();
+        let (status, text) = exercise(&project.path().join(dir), Some("count"));
+        // Windows takes `missing/..` for `.` without looking.
+        let is_named = text.contains(cause) || cfg!(windows);
+        assert!(status == Some(1) && is_named, "{text}");
+        assert_eq!(count(), before);
+    }
+}
+
+#[test]
+#[ignore = "builds a project; run by `cargo xtask test`"]
+fn the_verdict_is_about_the_file_whatever_was_built_last() {
+    let [mine, other] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let answer = |folder: &Path| folder.join("src/bin/count.rs");
+    let check = |folder: &Path| exercise(folder, Some("count"));
+    let solution = fs::read_to_string(Path::new(SOURCE).join("solutions/count.rs")).unwrap();
+    fs::create_dir_all(mine.path().join("src/bin")).unwrap();
+    let solved = preprocessor::exercise_file("count", &solution);
+    fs::write(answer(mine.path()), solved).unwrap();
+    for (folder, code) in [(&mine, 0), (&other, 1), (&mine, 0), (&other, 1), (&mine, 0)] {
+        let (status, text) = check(folder.path());
+        assert_eq!(status, Some(code), "{text}");
+    }
+    // The starter is older than the last build.
+    fs::rename(answer(other.path()), answer(mine.path())).unwrap();
+    assert!(check(mine.path()).1.contains("FAILED"));
+    fs::write(answer(mine.path()), "fn main() {").unwrap();
+    assert!(check(mine.path()).1.contains("count does not compile"));
+}
+
+#[test]
 #[ignore = "builds a project; run by `cargo xtask test`"]
 fn a_copy_fails_without_warnings_and_keeps_the_readers_edits() {
     let outside = tempfile::tempdir().unwrap();

@@ -167,6 +167,51 @@ fn ctrl_c_reaches_a_server_once_and_the_conclusion_follows() {
 }
 
 #[test]
+fn what_is_no_rust_program_is_refused_before_any_build() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir_all(folder.path().join("addon/src")).unwrap();
+    let manifest = "[package]\nname = 'addon'\n[lib]\ncrate-type = ['cdylib']\n[workspace]";
+    for (file, bytes) in [
+        ("a.c", &b"int main() {}"[..]),
+        ("server", b"\x7fELF\xff"),
+        ("server.rs", b"\x7fELF\xff"),
+        ("addon/Cargo.toml", manifest.as_bytes()),
+        ("addon/src/lib.rs", b"/// fn main() {}"),
+    ] {
+        fs::write(folder.path().join(file), bytes).unwrap();
+    }
+    for (path, cause) in [
+        ("a.c", "is not Rust source"),
+        ("server", "is not Rust source"),
+        ("server.rs", "cannot be read as text"),
+        ("addon", "has no program"),
+        ("addon/Cargo.toml", "has no program"),
+        ("addon/src/lib.rs", "has no `main`"),
+    ] {
+        let Traced { code, stderr, .. } = xtask_trace(folder.path(), &[path]);
+        let is_first = stderr.starts_with(&format!("error: {path} {cause}"));
+        assert!(is_first && stderr.contains("Give it a listing"), "{stderr}");
+        assert_eq!(code, Some(1));
+    }
+}
+
+#[test]
+#[ignore = "builds a program; run by `cargo xtask test`"]
+fn an_older_file_in_the_same_place_is_built_afresh() {
+    let folder = tempfile::tempdir().unwrap();
+    let words = ["newer", "older"];
+    for word in words {
+        let source = format!("fn main() {{ println!({word:?}) }}");
+        fs::write(folder.path().join(word), source).unwrap();
+    }
+    for word in words {
+        fs::rename(folder.path().join(word), folder.path().join("a.rs")).unwrap();
+        let traced = xtask_trace(folder.path(), &["a.rs"]);
+        assert!(traced.stdout.contains(word), "{}", traced.stderr);
+    }
+}
+
+#[test]
 #[ignore = "builds a program; run by `cargo xtask test`"]
 fn a_program_that_does_not_compile_shows_the_error() {
     let traced = idle_program("let wrong: u8 = \"text\";", &[]);
