@@ -1,7 +1,9 @@
 //! `cargo xtask test windows` and `cargo xtask test macos`: other systems, checked from Linux.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::io::BufReader;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -12,7 +14,7 @@ use crate::chapters::listing_packages;
 use crate::conda;
 use crate::passes::announce;
 use crate::prerequisites::{BUILD, WINDOWS, ensure_installed};
-use crate::shell::{cargo, command, root, run, workspace};
+use crate::shell::{cargo, command, installed, root, run, workspace};
 
 const WINDOWS_TARGET: &str = "x86_64-pc-windows-gnu";
 const MACOS_TARGET: &str = "aarch64-apple-darwin";
@@ -29,7 +31,9 @@ pub fn windows(chapter: Option<&str>) -> Result<()> {
     ensure_installed(&[BUILD, WINDOWS])?;
 
     announce("building for Windows");
-    cross.check(chapter, &packages)?;
+    let report = cross.check(chapter, &packages)?;
+    announce("type-checking with the enums of Microsoft's compiler");
+    check_with_signed_enums(&cross, &packages, bindings(&report)?)?;
     run(cross
         .cargo("build", &packages)
         .args(["--keep-going", "--test", "*"]))?;
@@ -61,22 +65,63 @@ pub fn macos(chapter: Option<&str>) -> Result<()> {
     let packages = listing_packages(chapter)?;
     let mut cross = Cross::new("macos", MACOS_TARGET, Vec::new())?;
     ensure_installed(&[BUILD])?;
-    let bindings = messages(cargo().args(["build", "--package", "listing-setup"]))?
-        .into_iter()
-        .find_map(|message| match message {
-            Message::BuildScriptExecuted(script)
-                if script.package_id.repr.contains("libuv-sys2") =>
-            {
-                Some(script.out_dir)
-            }
-            _ => None,
-        })
-        .context("libuv-sys2 did not build for this machine")?;
-    let config = format!("target.{MACOS_TARGET}.uv.rustc-env.OUT_DIR='{bindings}'");
-    cross.options.extend(["--config".into(), config]);
+    let report = messages(cargo().args(["build", "--package", "listing-setup"]))?;
+    let option = using_bindings(MACOS_TARGET, bindings(&report)?);
+    cross.options.push(option);
 
     announce("type-checking for macOS");
-    cross.check(chapter, &packages)
+    cross.check(chapter, &packages).map(drop)
+}
+
+/// A C enum is an `int` to Microsoft's compiler, and mostly unsigned to MinGW's.
+fn check_with_signed_enums(cross: &Cross, packages: &[String], mingw: &Path) -> Result<()> {
+    let signed = with_signed_enums(&fs::read_to_string(mingw.join("bindings.rs"))?);
+    ensure!(
+        signed.contains("pub type uv_udp_flags = ::core::ffi::c_int;"),
+        "cannot find the enums in libuv-sys2's bindings"
+    );
+    let folder = root().join("target/windows/signed-enums");
+    let file = folder.join("bindings.rs");
+    // Writing the same text again would make cargo check everything again.
+    if !fs::read_to_string(&file).is_ok_and(|old| old == signed) {
+        fs::create_dir_all(&folder)?;
+        fs::write(file, signed)?;
+    }
+    run(cross
+        .cargo("check", packages)
+        .args(["--keep-going", "--all-targets"])
+        .arg(using_bindings(WINDOWS_TARGET, &folder)))
+}
+
+/// bindgen writes an enum as an alias, and constants that have the alias for their type.
+fn with_signed_enums(bindings: &str) -> String {
+    let lines = bindings.lines().map(|line| {
+        let alias = line.strip_prefix("pub type ");
+        match alias.and_then(|alias| alias.strip_suffix(" = ::core::ffi::c_uint;")) {
+            Some(name) if bindings.contains(&format!(": {name} =")) => {
+                format!("pub type {name} = ::core::ffi::c_int;\n")
+            }
+            _ => format!("{line}\n"),
+        }
+    });
+    lines.collect()
+}
+
+/// The folder of libuv-sys2's bindings, according to cargo's `report`.
+fn bindings(report: &[Message]) -> Result<&Path> {
+    let found = report.iter().find_map(|message| match message {
+        Message::BuildScriptExecuted(script) if script.package_id.repr.contains("libuv-sys2") => {
+            Some(script.out_dir.as_std_path())
+        }
+        _ => None,
+    });
+    found.context("libuv-sys2 did not build")
+}
+
+/// The option with which cargo skips libuv-sys2's build script, and takes the bindings in `folder`.
+fn using_bindings(target: &str, folder: &Path) -> String {
+    let folder = toml::Value::from(folder.display().to_string());
+    format!("--config=target.{target}.uv.rustc-env.OUT_DIR={folder}")
 }
 
 struct Cross {
@@ -109,7 +154,7 @@ impl Cross {
             );
             let version = rustc(&["--version"])?;
             let version = version.split(' ').nth(1).context("rustc's version")?;
-            let source = conda::prefix("rust-src").join("lib/rustlib/src/rust/library");
+            let source = installed("rust-src").join("lib/rustlib/src/rust/library");
             if !source.is_dir() {
                 conda::install("rust-src", &format!("={version}"), &["--no-deps"])?;
             }
@@ -136,7 +181,8 @@ impl Cross {
 
     /// Lints a chapter or the whole workspace, tests included. Then tries the marked
     /// programs too: exactly those that are marked for another system must fail.
-    fn check(&self, chapter: Option<&str>, packages: &[String]) -> Result<()> {
+    /// Returns what cargo reported of that.
+    fn check(&self, chapter: Option<&str>, packages: &[String]) -> Result<Vec<Message>> {
         let mut lint = self.cargo("clippy", if chapter.is_some() { packages } else { &[] });
         run(lint.args([
             "--keep-going",
@@ -164,9 +210,10 @@ impl Cross {
         {
             check.args(["--features", "system/linux"]);
         }
-        let compiled: BTreeSet<String> = (messages(&mut check)?.into_iter())
+        let report = messages(&mut check)?;
+        let compiled: BTreeSet<&String> = (report.iter())
             .filter_map(|message| match message {
-                Message::CompilerArtifact(artifact) => Some(artifact.target.name),
+                Message::CompilerArtifact(artifact) => Some(&artifact.target.name),
                 _ => None,
             })
             .collect();
@@ -190,7 +237,7 @@ impl Cross {
             listings.len(),
             self.os
         );
-        Ok(())
+        Ok(report)
     }
 }
 
@@ -207,7 +254,7 @@ fn messages(cargo: &mut Command) -> Result<Vec<Message>> {
 /// Starts Wine's services here, or the first test would own them and its pipes would stay open.
 fn start_wine() -> Result<()> {
     let prefix = root().join("target/windows/wine");
-    std::fs::create_dir_all(&prefix)?;
+    fs::create_dir_all(&prefix)?;
     let quietly = |program| {
         let mut command = command(program);
         command

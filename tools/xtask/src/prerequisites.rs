@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use anyhow::{Result, bail, ensure};
 
 use crate::conda;
-use crate::shell::{command, root, run};
+use crate::shell::{command, root, run, search_path};
 
 pub struct Need {
     /// A program to find on PATH, or `libclang` or `uv.h`.
@@ -190,5 +190,5 @@ fn may_use_sudo(problem: &str, line: &str) -> Result<bool> {
 }
 
 fn is_on_path(program: &str) -> bool {
-    which::which_in(program, Some(conda::search_path()), root()).is_ok()
+    which::which_in(program, Some(search_path()), root()).is_ok()
 }

@@ -1,15 +1,13 @@
 //! The checkout: its files, and running other programs from its root.
 
 use std::env;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Metadata, MetadataCommand};
 use walkdir::WalkDir;
-
-use crate::conda;
 
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -26,11 +24,23 @@ pub fn workspace() -> Result<Metadata> {
         .exec()?)
 }
 
+/// Where a `package` from conda-forge goes: beside the profile's folder that holds xtask itself.
+pub fn installed(package: &str) -> PathBuf {
+    let xtask = env::current_exe().expect("xtask's own path");
+    let target = xtask.ancestors().nth(2).expect("a target folder");
+    target.join("conda").join(package)
+}
+
+/// PATH, after the Node that was installed here, if there is one.
+pub fn search_path() -> OsString {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let ours = Some(installed("nodejs").join("bin")).filter(|bin| bin.is_dir());
+    env::join_paths(ours.into_iter().chain(env::split_paths(&path))).unwrap_or(path)
+}
+
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    command
-        .current_dir(root())
-        .env("PATH", conda::search_path());
+    command.current_dir(root()).env("PATH", search_path());
     command
 }
 

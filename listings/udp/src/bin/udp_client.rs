@@ -216,7 +216,9 @@ unsafe extern "C" fn on_recv(
         let outcome = match nread {
             ..0 => Err(uv_error(nread as c_int)),
             0 if sender.is_null() => return,
-            _ if flags & UV_UDP_PARTIAL != 0 => Err(io::Error::other("the reply is too long")),
+            _ if flags & UV_UDP_PARTIAL as c_uint != 0 => {
+                Err(io::Error::other("the reply is too long"))
+            }
             _ => Ok(slice::from_raw_parts((*buf).base.cast::<u8>(), nread as usize).to_vec()),
         };
         finish(client, outcome);

@@ -41,7 +41,7 @@ unsafe extern "C" fn on_recv(
     // SAFETY: the buffer holds `nread` bytes.
     let bytes = unsafe { slice::from_raw_parts((*buf).base.cast::<u8>(), nread as usize) };
     let text = String::from_utf8_lossy(bytes);
-    let partial = flags & UV_UDP_PARTIAL != 0;
+    let partial = flags & UV_UDP_PARTIAL as c_uint != 0;
     let note = if partial { ", UV_UDP_PARTIAL" } else { "" };
     println!("  nread {nread}, an address, {text:?}{note}");
 }
