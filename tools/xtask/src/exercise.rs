@@ -121,6 +121,7 @@ fn ensure_for_exercises(folder: &Path) -> Result<()> {
 fn build(folder: &Path, name: &str) -> Result<Option<PathBuf>> {
     let program = format!("target/{name}{EXE_SUFFIX}");
     fs::create_dir_all(folder.join("target"))?;
+    _ = fs::remove_file(folder.join(&program));
     let status = cargo()
         .current_dir(folder)
         .args(["rustc", "--quiet", "--bin", name, "--target-dir"])
