@@ -8,8 +8,24 @@ use futures::io::{AsyncBufRead, AsyncRead, AsyncWrite};
 
 use crate::{Chunk, budget};
 
-/// The most that one `poll_write` copies.
-pub(crate) const LONGEST_COPY: usize = 64 * 1024;
+/// What a write has done with the first so many bytes.
+#[derive(Debug)]
+pub enum Progress {
+    /// The kernel has them.
+    Written(usize),
+    /// A request has a copy of them. With none, it only waits for room.
+    Queued(usize),
+}
+
+impl Progress {
+    pub(crate) fn queue(
+        bytes: &[u8],
+        write: impl FnOnce(Vec<u8>) -> io::Result<()>,
+    ) -> io::Result<Self> {
+        let count = bytes.len().min(64 * 1024);
+        write(bytes[..count].to_vec()).map(|()| Self::Queued(count))
+    }
+}
 
 /// What the adapter needs of something that reads.
 pub trait Source: Unpin {
@@ -18,8 +34,8 @@ pub trait Source: Unpin {
 
 /// What the adapter needs of something that writes. It has one request at a time.
 pub trait Sink: Unpin {
-    /// Takes some of `bytes`, which is not empty, and says how many.
-    fn start_write(&mut self, bytes: &[u8]) -> io::Result<usize>;
+    /// Takes some of `bytes`, which is not empty.
+    fn start_write(&mut self, bytes: &[u8]) -> io::Result<Progress>;
     fn start_shutdown(&mut self) -> io::Result<()>;
     /// Waits for the request, if there is one.
     fn poll_finish(&mut self, context: &mut Context) -> Poll<io::Result<()>>;
@@ -28,8 +44,9 @@ pub trait Sink: Unpin {
 /// A stream, a half of one, or standard input or output, as [`AsyncRead`], [`AsyncBufRead`] and
 /// [`AsyncWrite`]. Each of those has a `compat` method that makes one.
 ///
-/// A write may leave up to 64 KiB queued, so **flush or close before you drop it**. An error in
-/// those bytes comes from the next call. Closing is a `shutdown`, after which reading goes on.
+/// A write counts only bytes that the kernel has, so dropping this loses none of them. Closing is
+/// a `shutdown`, after which reading goes on. On standard output and on Windows, a write that is
+/// pending may be under way: if you give it up, its bytes count towards the next that begins with them.
 ///
 /// ```
 /// use await_uv::{TcpListener, TcpStream, block_on};
@@ -52,7 +69,8 @@ pub struct Compat<T> {
     inner: T,
     /// A chunk that has bytes left, and how many of them have been consumed.
     unread: Option<(Chunk, usize)>,
-    closing: bool,
+    /// What has been queued, and not yet reported as written.
+    unreported: Vec<u8>,
     read_yielded: bool,
     write_yielded: bool,
 }
@@ -62,7 +80,7 @@ impl<T> Compat<T> {
         Self {
             inner,
             unread: None,
-            closing: false,
+            unreported: Vec::new(),
             read_yielded: false,
             write_yielded: false,
         }
@@ -115,25 +133,31 @@ impl<T: Sink> AsyncWrite for Compat<T> {
         context: &mut Context,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        ready!(self.as_mut().poll_flush(context))?;
-        Poll::Ready(match bytes {
-            [] => Ok(0),
-            bytes => self.inner.start_write(bytes),
-        })
+        loop {
+            ready!(self.as_mut().poll_flush(context))?;
+            let count = self.unreported.len().min(bytes.len());
+            if bytes.is_empty() || count > 0 && self.unreported[..count] == bytes[..count] {
+                self.unreported.drain(..count);
+                return Poll::Ready(Ok(count));
+            }
+            self.unreported = Vec::new();
+            match self.inner.start_write(bytes)? {
+                Progress::Written(count) => return Poll::Ready(Ok(count)),
+                Progress::Queued(count) => self.unreported = bytes[..count].to_vec(),
+            }
+        }
     }
 
     fn poll_flush(self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
         let this = self.get_mut();
         let poll = |context: &mut Context| this.inner.poll_finish(context);
-        budget::poll_with(context, &mut this.write_yielded, poll)
+        let result = ready!(budget::poll_with(context, &mut this.write_yielded, poll));
+        Poll::Ready(result.inspect_err(|_| this.unreported.clear()))
     }
 
     fn poll_close(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        if !self.closing {
-            ready!(self.as_mut().poll_flush(context))?;
-            self.inner.start_shutdown()?;
-            self.closing = true;
-        }
-        self.poll_flush(context)
+        ready!(self.as_mut().poll_flush(context))?;
+        self.inner.start_shutdown()?;
+        self.inner.poll_finish(context)
     }
 }

@@ -15,10 +15,9 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
-//! Making a task, a job, a handle or a request needs a [`block_on`] further up the
-//! stack. Without one, [`TcpListener::bind`], [`Signal::new`], UDP sockets, watches, files and
-//! lookups fail, while tasks, jobs and timers panic. When `block_on` returns, its handles
-//! are closed and their operations fail. Its signals and unfinished tasks never report again.
+//! Making a task, a job, a handle or a request needs a [`block_on`] further up the stack.
+//! Without one, whatever returns a `Result` fails, while tasks, jobs and timers panic. When
+//! `block_on` returns, its handles are closed and their operations fail, even those that are pending.
 //!
 //! A task whose operations here are always ready yields after 32 of them.
 //!

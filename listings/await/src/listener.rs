@@ -39,10 +39,10 @@ impl TcpListener {
     // ANCHOR: accept
     pub async fn accept(&mut self) -> io::Result<TcpStream> {
         budget::spend().await;
-        while self.waiting.get() == 0 && !self.socket.is_closed() {
-            self.arrival.take().await;
+        while self.waiting.get() == 0 {
+            self.arrival.take().await?;
         }
-        self.waiting.set(self.waiting.get().saturating_sub(1));
+        self.waiting.set(self.waiting.get() - 1);
         self.socket.accept().map(TcpStream::new)
     }
     // ANCHOR_END: accept

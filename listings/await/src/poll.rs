@@ -77,8 +77,7 @@ impl AsyncFd {
             poll.stop();
             outbox.deliver(());
         })?;
-        inbox.take().await;
-        Ok(())
+        inbox.take().await
     }
 }
 

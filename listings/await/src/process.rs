@@ -149,7 +149,7 @@ impl Child {
             if let Some(status) = self.try_wait()? {
                 return Ok(status);
             }
-            self.ended.take().await;
+            self.ended.take().await?;
         }
     }
 

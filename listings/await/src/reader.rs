@@ -1,6 +1,7 @@
 //! Reading, with no buffer for a connection that is idle.
 
 use std::cell::Cell;
+use std::future::poll_fn;
 use std::ops::Deref;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
@@ -10,62 +11,34 @@ use safe_uv::kind::{Kind, Tcp};
 
 use crate::budget;
 use crate::compat::{Compat, Source};
-use crate::mailbox::Mailbox;
+use crate::mailbox::{Mailbox, Outbox};
 
-type Inbox = Mailbox<io::Result<Chunk>>;
+type Read = io::Result<Chunk>;
 
 /// The receiving half of a [`Stream`](crate::Stream).
 #[derive(Debug)]
 pub struct Reader<K: Kind = Tcp> {
     socket: Rc<safe_uv::Stream<K>>,
-    inbox: Rc<Inbox>,
-    stage: Stage,
-}
-
-#[derive(Debug)]
-enum Stage {
-    New,
-    Started,
-    Ended,
+    inbox: Rc<Mailbox<Read>>,
+    started: bool,
 }
 
 impl<K: Kind> Reader<K> {
     pub(crate) fn new(socket: Rc<safe_uv::Stream<K>>) -> Self {
         Self {
             socket,
-            inbox: Mailbox::pair().0,
-            stage: Stage::New,
+            inbox: Mailbox::pair().1,
+            started: false,
         }
     }
 
-    /// Waits for some bytes, or for `None` once the peer has finished sending.
+    /// Waits for some bytes, or for `None` at the end. A terminal may give more after that.
     ///
     /// Dropping the future loses nothing: the next read gets what this one would have.
-    // ANCHOR: read
     pub async fn read(&mut self) -> io::Result<Option<Chunk>> {
         budget::spend().await;
-        match self.stage {
-            Stage::New => self.start()?,
-            Stage::Started if self.inbox.is_full() => {}
-            Stage::Started => self.socket.resume_reading()?,
-            Stage::Ended => return Ok(None),
-        }
-        let chunk = self.inbox.take().await?;
-        if chunk.is_empty() {
-            self.stage = Stage::Ended;
-            return Ok(None);
-        }
-        Ok(Some(chunk))
+        poll_fn(|context| self.poll_chunk(context)).await
     }
-
-    fn start(&mut self) -> io::Result<()> {
-        let inbox = Rc::clone(&self.inbox);
-        self.socket
-            .start_reading(move |_, socket, bytes| on_read(&inbox, socket, bytes))?;
-        self.stage = Stage::Started;
-        Ok(())
-    }
-    // ANCHOR_END: read
 
     /// Adapts this to the `futures-io` traits.
     pub fn compat(self) -> Compat<Self> {
@@ -74,31 +47,36 @@ impl<K: Kind> Reader<K> {
 }
 
 impl<K: Kind> Source for Reader<K> {
+    // ANCHOR: read
     fn poll_chunk(&mut self, context: &mut Context) -> Poll<io::Result<Option<Chunk>>> {
-        match self.stage {
-            Stage::New => self.start()?,
-            Stage::Started if self.inbox.is_full() => {}
-            Stage::Started => self.socket.resume_reading()?,
-            Stage::Ended => return Poll::Ready(Ok(None)),
+        if !self.started {
+            let outbox = Outbox(Rc::clone(&self.inbox));
+            self.socket
+                .start_reading(move |_, socket, bytes| on_read(&outbox, socket, bytes))?;
+            self.started = true;
+        } else if !self.inbox.is_full() {
+            self.socket.resume_reading()?;
         }
-        let chunk = ready!(self.inbox.poll_take(context))?;
-        if chunk.is_empty() {
-            self.stage = Stage::Ended;
-        }
+        let chunk = ready!(self.inbox.poll_take(context))??;
         Poll::Ready(Ok(Some(chunk).filter(|chunk| !chunk.is_empty())))
     }
+    // ANCHOR_END: read
 }
 
 // ANCHOR: on_read
-fn on_read<K: Kind>(inbox: &Inbox, socket: &safe_uv::Stream<K>, bytes: io::Result<&mut Vec<u8>>) {
+fn on_read<K: Kind>(
+    outbox: &Outbox<Read>,
+    socket: &safe_uv::Stream<K>,
+    bytes: io::Result<&mut Vec<u8>>,
+) {
     match bytes {
         Ok(buffer) => {
-            inbox.deliver(Ok(Chunk(mem::take(buffer))));
+            outbox.deliver(Ok(Chunk(mem::take(buffer))));
             *buffer = SPARE.try_with(Cell::take).unwrap_or_default();
         }
-        Err(error) => inbox.deliver(Err(error)),
+        Err(error) => outbox.deliver(Err(error)),
     }
-    if inbox.is_full() {
+    if outbox.0.is_full() {
         socket.stop_reading();
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::rc::Rc;
+use std::task::{Context, Poll, ready};
 
 use safe_uv::Loop;
 
@@ -11,31 +12,11 @@ use crate::{budget, runtime};
 pub(crate) type Answer<T> = Rc<Mailbox<io::Result<T>>>;
 pub(crate) type Done<T> = Box<dyn FnOnce(&Loop, io::Result<T>)>;
 
-/// Answers with an error if it is dropped unused, so that nobody waits for a loop that has gone.
-struct Reply<T>(Option<Answer<T>>);
-
-impl<T> Reply<T> {
-    fn send(mut self, result: io::Result<T>) {
-        if let Some(outbox) = self.0.take() {
-            outbox.deliver(result);
-        }
-    }
-}
-
-impl<T> Drop for Reply<T> {
-    fn drop(&mut self) {
-        if let Some(outbox) = &self.0 {
-            outbox.put(Err(io::Error::other("the request's loop has ended")));
-        }
-    }
-}
-
 pub(crate) fn start<T: 'static>(
     submit: impl FnOnce(&Loop, Done<T>) -> io::Result<()>,
 ) -> io::Result<Answer<T>> {
     let (outbox, inbox) = Mailbox::pair();
-    let reply = Reply(Some(outbox));
-    let done = Box::new(move |_: &Loop, result| reply.send(result));
+    let done = Box::new(move |_: &Loop, result| outbox.deliver(result));
     submit(&runtime::current_or_error()?.event_loop, done)?;
     Ok(inbox)
 }
@@ -45,5 +26,19 @@ pub(crate) async fn ask<T: 'static>(
     submit: impl FnOnce(&Loop, Done<T>) -> io::Result<()>,
 ) -> io::Result<T> {
     budget::spend().await;
-    start(submit)?.take().await
+    start(submit)?.take().await?
+}
+
+/// Waits for a write or the like, if there is one, and then forgets it.
+#[inline]
+pub(crate) fn poll_finish(
+    request: &mut Option<Answer<()>>,
+    context: &mut Context,
+) -> Poll<io::Result<()>> {
+    let Some(answer) = request else {
+        return Poll::Ready(Ok(()));
+    };
+    let result = ready!(answer.poll_take(context));
+    *request = None;
+    Poll::Ready(result?)
 }

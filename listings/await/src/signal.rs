@@ -11,6 +11,7 @@ use crate::runtime;
 /// dropped, the signal has its earlier action again.
 #[derive(Debug)]
 pub struct Signal {
+    signal: c_int,
     _watcher: safe_uv::Signal,
     caught: Rc<Mailbox<()>>,
 }
@@ -25,14 +26,17 @@ impl Signal {
         let watcher = safe_uv::Signal::new(&runtime::current_or_error()?.event_loop)?;
         watcher.start(signal, move |_, _| outbox.deliver(()))?;
         Ok(Self {
+            signal,
             _watcher: watcher,
             caught,
         })
     }
 
     /// Waits for the signal. Any number that came while nobody waited count as
-    /// one. Dropping the future loses none.
+    /// one. Dropping the future loses none. If this has outlived its `block_on`, it starts again.
     pub async fn recv(&mut self) {
-        self.caught.take().await;
+        while self.caught.take().await.is_err() {
+            *self = Self::new(self.signal).expect("it could be caught before");
+        }
     }
 }

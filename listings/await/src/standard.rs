@@ -5,9 +5,9 @@ use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 use std::{io, mem};
 
-use crate::compat::{Compat, LONGEST_COPY, Sink, Source};
-use crate::mailbox::Mailbox;
-use crate::{Chunk, budget, runtime};
+use crate::compat::{Compat, Progress, Sink, Source};
+use crate::mailbox::{Mailbox, Outbox};
+use crate::{Chunk, budget, request, runtime};
 
 /// Standard input, whatever it is, with the promises of [`safe_uv::Stdin`].
 ///
@@ -34,7 +34,7 @@ impl Stdin {
     pub fn new() -> io::Result<Self> {
         Ok(Self {
             input: safe_uv::Stdin::new(&runtime::current_or_error()?.event_loop)?,
-            inbox: Mailbox::pair().0,
+            inbox: Mailbox::pair().1,
             started: false,
         })
     }
@@ -56,7 +56,7 @@ impl Stdin {
 impl Source for Stdin {
     fn poll_chunk(&mut self, context: &mut Context) -> Poll<io::Result<Option<Chunk>>> {
         if !mem::replace(&mut self.started, true) {
-            let outbox = Rc::clone(&self.inbox);
+            let outbox = Outbox(Rc::clone(&self.inbox));
             self.input.start_reading(move |_, input, bytes| {
                 input.stop_reading();
                 outbox.deliver(bytes.map(|bytes| Chunk(mem::take(bytes))));
@@ -64,7 +64,7 @@ impl Source for Stdin {
         } else if !self.inbox.is_full() {
             self.input.resume_reading()?;
         }
-        let chunk = ready!(self.inbox.poll_take(context))?;
+        let chunk = ready!(self.inbox.poll_take(context))??;
         Poll::Ready(Ok(Some(chunk).filter(|chunk| !chunk.is_empty())))
     }
 }
@@ -106,16 +106,16 @@ impl Stdout {
     pub async fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         budget::spend().await;
         poll_fn(|context| self.poll_finish(context)).await?;
-        self.queue(bytes)?;
+        self.queue(bytes.to_vec())?;
         poll_fn(|context| self.poll_finish(context)).await
     }
 
-    fn queue(&mut self, bytes: &[u8]) -> io::Result<usize> {
+    fn queue(&mut self, bytes: Vec<u8>) -> io::Result<()> {
         let (outbox, inbox) = Mailbox::pair();
         self.output
-            .write(bytes.to_vec(), move |_, _, result| outbox.deliver(result))?;
+            .write(bytes, move |_, _, result| outbox.deliver(result))?;
         self.request = Some(inbox);
-        Ok(bytes.len())
+        Ok(())
     }
 
     /// Adapts this to the `futures-io` traits. Closing that only flushes it.
@@ -130,8 +130,8 @@ impl Stdout {
 }
 
 impl Sink for Stdout {
-    fn start_write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.queue(&bytes[..bytes.len().min(LONGEST_COPY)])
+    fn start_write(&mut self, bytes: &[u8]) -> io::Result<Progress> {
+        Progress::queue(bytes, |copy| self.queue(copy))
     }
 
     fn start_shutdown(&mut self) -> io::Result<()> {
@@ -139,14 +139,6 @@ impl Sink for Stdout {
     }
 
     fn poll_finish(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
-        let Some(inbox) = &self.request else {
-            return Poll::Ready(Ok(()));
-        };
-        if self.output.is_closed() && !inbox.is_full() {
-            return Poll::Ready(Err(io::Error::other("the handle is closed")));
-        }
-        let result = ready!(inbox.poll_take(context));
-        self.request = None;
-        Poll::Ready(result)
+        request::poll_finish(&mut self.request, context)
     }
 }

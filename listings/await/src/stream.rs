@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use safe_uv::kind::{Kind, Tcp};
 
-use crate::compat::{Compat, Sink, Source};
+use crate::compat::{Compat, Progress, Sink, Source};
 use crate::mailbox::Mailbox;
 use crate::{Chunk, Reader, Writer, budget, runtime};
 
@@ -62,7 +62,7 @@ impl<K: Kind> Source for Stream<K> {
 }
 
 impl<K: Kind> Sink for Stream<K> {
-    fn start_write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+    fn start_write(&mut self, bytes: &[u8]) -> io::Result<Progress> {
         self.writer.start_write(bytes)
     }
 
@@ -85,11 +85,11 @@ impl TcpStream {
         budget::spend().await;
         let (outbox, inbox) = Mailbox::pair();
         let socket = safe_uv::TcpStream::connect(
-            &runtime::current().event_loop,
+            &runtime::current_or_error()?.event_loop,
             address,
             move |_, _, result| outbox.deliver(result),
         )?;
-        inbox.take().await?;
+        inbox.take().await??;
         Ok(Self::new(socket))
     }
     // ANCHOR_END: connect

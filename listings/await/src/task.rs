@@ -9,7 +9,7 @@ use std::{io, mem};
 
 use futures::FutureExt;
 
-use crate::mailbox::Mailbox;
+use crate::mailbox::{Mailbox, Outbox};
 use crate::{budget, runtime};
 
 /// Makes a loop, and runs it until `future` is done. Then drops every task that
@@ -60,7 +60,7 @@ pub fn spawn_blocking<T: Send + 'static>(
 // ANCHOR_END: spawn_blocking
 
 /// The result of a task or a job, as a future. If you drop it, the task or job
-/// goes on, and its result is dropped.
+/// goes on, and its result is dropped. Awaiting it panics if the task's `block_on` ended first.
 #[derive(Debug)]
 pub struct JoinHandle<T>(Rc<Mailbox<T>>);
 
@@ -68,7 +68,8 @@ impl<T> Future for JoinHandle<T> {
     type Output = T;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<T> {
-        self.0.poll_take(context)
+        let taken = self.0.poll_take(context);
+        taken.map(|value| value.expect("the task was dropped before it finished"))
     }
 }
 
@@ -90,36 +91,25 @@ pub async fn yield_now() {
 /// Tasks that can be waited for together, such as a server's connections.
 /// It keeps nothing for a task that has ended. If you drop it, the tasks go on.
 #[derive(Debug)]
-pub struct TaskGroup(Rc<Members>);
-
-/// The group and each of its tasks hold a share. The last to go says so.
-#[derive(Debug)]
-struct Members(Rc<Mailbox<()>>);
-
-impl Drop for Members {
-    fn drop(&mut self) {
-        self.0.put(());
-    }
-}
+pub struct TaskGroup(Rc<Mailbox<()>>);
 
 impl TaskGroup {
     /// Makes a group with no tasks.
     pub fn new() -> Self {
-        Self(Rc::new(Members(Mailbox::pair().0)))
+        Self(Mailbox::pair().1)
     }
 
     /// Like [`spawn`], for a task of this group.
     pub fn spawn(&self, future: impl Future<Output = ()> + 'static) {
-        let share = Rc::clone(&self.0);
+        let share = Outbox(Rc::clone(&self.0));
         runtime::current().spawn(future.map(|()| drop(share)));
     }
 
     /// Waits until every task of the group has ended.
     pub async fn join(self) {
         budget::spend().await;
-        let all_ended = Rc::clone(&self.0.0);
-        drop(self);
-        all_ended.take().await;
+        // Nothing is ever put, so this fails when the last task lets go.
+        _ = self.0.take().await;
     }
 }
 

@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::io;
 use std::pin::pin;
 use std::task::Poll;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use safe_uv::Timer;
 
@@ -13,15 +13,21 @@ use crate::{budget, runtime};
 
 /// Waits for at least `delay`, counted from the first poll.
 ///
-/// Dropping the future closes its timer.
+/// Dropping the future closes its timer. If it outlives its `block_on`, it goes on in the next.
 // ANCHOR: sleep
 pub async fn sleep(delay: Duration) {
-    let (outbox, inbox) = Mailbox::pair();
-    let timer = Timer::new(&runtime::current().event_loop).expect("a timer needs only memory");
-    timer
-        .start(delay, move |_, _| outbox.deliver(()))
-        .expect("the timer is open");
-    inbox.take().await;
+    let start = Instant::now();
+    loop {
+        let (outbox, inbox) = Mailbox::pair();
+        let timer = Timer::new(&runtime::current().event_loop).expect("a timer needs only memory");
+        let left = delay.saturating_sub(start.elapsed());
+        timer
+            .start(left, move |_, _| outbox.deliver(()))
+            .expect("the timer is open");
+        if inbox.take().await.is_ok() {
+            return;
+        }
+    }
 }
 // ANCHOR_END: sleep
 

@@ -39,7 +39,7 @@ impl UdpSocket {
         let (outbox, inbox) = Mailbox::pair();
         socket.start_receiving(move |_, socket, datagram| {
             outbox.deliver(datagram.map(|(bytes, sender)| (bytes.to_vec(), sender)));
-            if outbox.is_full() {
+            if outbox.0.is_full() {
                 socket.stop_receiving();
             }
         })?;
@@ -64,7 +64,7 @@ impl UdpSocket {
         if !inbox.is_full() {
             self.socket.resume_receiving()?;
         }
-        inbox.take().await
+        inbox.take().await?
     }
 
     /// Waits until the kernel has a datagram for `peer`.
@@ -112,6 +112,6 @@ impl UdpSocket {
         })?;
         let result = queued.insert(answer).take().await;
         *queued = None;
-        result
+        result?
     }
 }

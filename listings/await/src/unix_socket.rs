@@ -20,12 +20,12 @@ impl UnixStream {
             path,
             move |_, _, result| outbox.deliver(result),
         )?;
-        inbox.take().await?;
+        inbox.take().await??;
         Ok(Self::new(socket))
     }
 }
 
-/// A listening Unix socket. Dropping it closes it and removes its file. Unix only.
+/// A listening Unix socket. Dropping it closes it and removes its own file. Unix only.
 ///
 /// ```
 /// use await_uv::{UnixListener, UnixStream, block_on};
@@ -61,9 +61,7 @@ impl UnixListener {
     /// Waits for a connection. Dropping the future loses none.
     pub async fn accept(&mut self) -> io::Result<UnixStream> {
         budget::spend().await;
-        if !self.socket.is_closed() {
-            self.arrival.take().await;
-        }
+        self.arrival.take().await?;
         self.socket.accept().map(UnixStream::new)
     }
 }

@@ -33,7 +33,7 @@ const BACKLOG: usize = 256;
 /// ```
 #[derive(Debug)]
 pub struct FsEvent {
-    watch: safe_uv::FsEvent,
+    _watch: safe_uv::FsEvent,
     waiting: Rc<RefCell<VecDeque<io::Result<Change>>>>,
     bell: Rc<Mailbox<()>>,
 }
@@ -47,13 +47,12 @@ impl FsEvent {
         let watch = with_loop(|event_loop| {
             safe_uv::FsEvent::watch(event_loop, path, move |_, _, change| {
                 keep(&mut queue.borrow_mut(), change);
-                // Not `deliver`. On Linux libuv reads changes until there are none, so
-                // a task that ran here and wrote to the directory would hold the loop.
+                // Not `deliver`, so that the equal changes of one batch count as one.
                 ringer.put(());
             })
         })?;
         Ok(Self {
-            watch,
+            _watch: watch,
             waiting,
             bell,
         })
@@ -68,8 +67,7 @@ impl FsEvent {
             if let Some(change) = self.waiting.borrow_mut().pop_front() {
                 return change;
             }
-            self.watch.as_raw()?; // It fails once the loop has gone.
-            self.bell.take().await;
+            self.bell.take().await?;
         }
     }
 }
@@ -97,7 +95,7 @@ fn keep(waiting: &mut VecDeque<io::Result<Change>>, change: io::Result<Change>) 
 /// ```
 #[derive(Debug)]
 pub struct FsPoll {
-    watch: safe_uv::FsPoll,
+    _watch: safe_uv::FsPoll,
     latest: Answer<Metadata>,
 }
 
@@ -110,16 +108,16 @@ impl FsPoll {
                 outbox.deliver(new)
             })
         })?;
-        Ok(Self { watch, latest })
+        Ok(Self {
+            _watch: watch,
+            latest,
+        })
     }
 
     /// Waits until the answer for the path changes, and returns the latest. After an error,
     /// such as `NotFound`, the polling goes on. Dropping the future loses nothing.
     pub async fn changed(&mut self) -> io::Result<Metadata> {
         budget::spend().await;
-        if !self.latest.is_full() {
-            self.watch.as_raw()?; // It fails once the loop has gone.
-        }
-        self.latest.take().await
+        self.latest.take().await?
     }
 }

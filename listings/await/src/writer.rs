@@ -3,13 +3,13 @@
 use std::future::poll_fn;
 use std::io;
 use std::rc::Rc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use safe_uv::kind::{Kind, Tcp};
 
-use crate::budget;
-use crate::compat::{Compat, LONGEST_COPY, Sink};
+use crate::compat::{Compat, Progress, Sink};
 use crate::mailbox::Mailbox;
+use crate::{budget, request};
 
 /// The most that libuv queues at once.
 const LONGEST_WRITE: usize = 0x7fff_f000;
@@ -21,6 +21,7 @@ pub struct Writer<K: Kind = Tcp> {
     pub(crate) socket: Rc<safe_uv::Stream<K>>,
     /// Where the request that libuv holds will report.
     request: Option<Rc<Mailbox<io::Result<()>>>>,
+    shut_down: bool,
 }
 
 impl<K: Kind> Writer<K> {
@@ -28,6 +29,7 @@ impl<K: Kind> Writer<K> {
         Self {
             socket,
             request: None,
+            shut_down: false,
         }
     }
 
@@ -60,7 +62,7 @@ impl<K: Kind> Writer<K> {
     /// Tells the peer, after all that was written, that no more will come. Reading goes on.
     /// A pipe that only writes is closed.
     ///
-    /// If you drop the future, the shutdown may or may not take place.
+    /// If you drop the future, the shutdown may or may not take place. You may call this again.
     pub async fn shutdown(&mut self) -> io::Result<()> {
         budget::spend().await;
         self.finish_request().await?;
@@ -75,37 +77,36 @@ impl<K: Kind> Writer<K> {
 }
 
 impl<K: Kind> Sink for Writer<K> {
-    fn start_write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = self.socket.try_write(bytes)?;
-        if count > 0 {
-            return Ok(count);
+    fn start_write(&mut self, bytes: &[u8]) -> io::Result<Progress> {
+        if let count @ 1.. = self.socket.try_write(bytes)? {
+            return Ok(Progress::Written(count));
         }
-        let bytes = &bytes[..bytes.len().min(LONGEST_COPY)];
         let (outbox, inbox) = Mailbox::pair();
-        self.socket
-            .write(bytes.to_vec(), move |_, _, result| outbox.deliver(result))?;
-        self.request = Some(inbox);
-        Ok(bytes.len())
+        let done = move |_: &_, _: &_, result| outbox.deliver(result);
+        #[cfg(unix)]
+        let progress = self
+            .socket
+            .wait_for_room(done)
+            .map(|()| Progress::Queued(0));
+        #[cfg(windows)]
+        let progress = Progress::queue(bytes, |copy| self.socket.write(copy, done));
+        progress.inspect(|_| self.request = Some(inbox))
     }
 
     fn start_shutdown(&mut self) -> io::Result<()> {
-        let (outbox, inbox) = Mailbox::pair();
-        self.socket
-            .shutdown(move |_, _, result| outbox.deliver(result))?;
-        self.request = Some(inbox);
+        if !self.shut_down {
+            let (outbox, inbox) = Mailbox::pair();
+            self.socket
+                .shutdown(move |_, _, result| outbox.deliver(result))?;
+            (self.request, self.shut_down) = (Some(inbox), true);
+        }
         Ok(())
     }
 
     #[inline]
     fn poll_finish(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
-        let Some(inbox) = &self.request else {
-            return Poll::Ready(Ok(()));
-        };
-        if self.socket.is_closed() && !inbox.is_full() {
-            return Poll::Ready(Err(io::Error::other("the handle is closed")));
-        }
-        let result = ready!(inbox.poll_take(context));
-        self.request = None;
-        Poll::Ready(result)
+        let result = request::poll_finish(&mut self.request, context);
+        self.shut_down &= !matches!(result, Poll::Ready(Err(_)));
+        result
     }
 }

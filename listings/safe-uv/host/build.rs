@@ -1,4 +1,4 @@
-//! Turns the host's `uv.h` into Rust. Nothing here tells cargo to link a library.
+//! Turns the host's `uv.h` into Rust. Only the `system` feature links a library.
 
 use std::env;
 use std::error::Error;
@@ -12,8 +12,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let folder = match env::var_os("HOST_UV_INCLUDE") {
         Some(folder) => folder.into(),
         None if cfg!(feature = "node") => headers_of_node()?,
+        #[cfg(feature = "system")]
+        None => pkg_config::get_variable("libuv", "includedir")?.into(),
+        #[cfg(not(feature = "system"))]
         None => return Err(ADVICE.into()),
     };
+    #[cfg(feature = "system")]
+    pkg_config::Config::new().atleast_version("1.46").probe("libuv")?;
     bindgen::builder()
         .header(folder.join("uv.h").to_string_lossy())
         .clang_arg(format!("-I{}", folder.display()))

@@ -91,6 +91,12 @@ impl Child {
             })
         }?);
         let state = this.0.state();
+        // libuv returns 1 when every entry of `PATH` is too long to try.
+        let status = if status > 0 {
+            libuv_sys2::uv_errno_t_UV_ENOENT
+        } else {
+            status
+        };
         check(status).inspect_err(|_| state.release())?;
         // SAFETY: the handle is open.
         state.id.set(unsafe { (*this.0.open()?).pid });

@@ -8,9 +8,6 @@ use std::io;
 use crate::kind::Kind;
 use crate::{Loop, Stream};
 
-/// The most that libuv queues at once.
-const LONGEST_WRITE: usize = 0x7fff_f000;
-
 pub(crate) type Write<K> = (Vec<u8>, Box<dyn FnOnce(&Loop, &Stream<K>, io::Result<()>)>);
 
 /// Elsewhere a queue would only waste room in each stream.
@@ -30,14 +27,9 @@ impl<K: Kind> Early<K> {
         cfg!(windows) && self.connecting.get()
     }
 
-    /// Refuses what libuv would, so that a write that is kept cannot be refused later.
-    pub fn keep(&self, write: Write<K>) -> io::Result<()> {
-        if write.0.len() > LONGEST_WRITE {
-            return Err(io::ErrorKind::InvalidInput.into());
-        }
+    pub fn keep(&self, write: Write<K>) {
         let writes = self.writes.first().expect("only Windows holds back");
         writes.borrow_mut().push(write);
-        Ok(())
     }
 
     pub fn take_writes(&self) -> Vec<Write<K>> {

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr::{self, NonNull};
+use std::rc::{Rc, Weak};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fmt, io, thread};
 
@@ -16,7 +17,6 @@ use libuv_sys2::{
 };
 
 use crate::error::check;
-use crate::file_sender::Loans;
 use crate::guest::{self, Guest};
 use crate::os;
 use crate::raw::close_any;
@@ -38,10 +38,10 @@ pub(crate) struct Inner {
     pub dropping: Cell<bool>,
     /// The requests on the pool that have not reported back.
     pub jobs: RefCell<BTreeSet<*mut uv_req_t>>,
-    /// The sockets that jobs may send files to.
-    pub loans: Loans,
     /// Lent to each read in turn.
     pub read_buffer: Cell<Vec<u8>>,
+    /// What all the handles of one type share.
+    shared: RefCell<Vec<Weak<dyn Any>>>,
     /// Set if a host owns the loop, which leaves `raw` unused.
     pub guest: Option<Box<Guest>>,
 }
@@ -112,6 +112,23 @@ impl Loop {
         unsafe { self.0.as_ref() }
     }
 
+    /// This loop's one `T`, which is made if nothing holds one.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    pub(crate) fn shared<T: Any>(
+        &self,
+        make: impl FnOnce() -> io::Result<Rc<T>>,
+    ) -> io::Result<Rc<T>> {
+        let all = &self.inner().shared;
+        if let Some(found) = all
+            .borrow()
+            .iter()
+            .find_map(|each| each.upgrade()?.downcast().ok())
+        {
+            return Ok(found);
+        }
+        make().inspect(|made| all.borrow_mut().push(Rc::downgrade(made) as _))
+    }
+
     pub(crate) fn is_dropping(&self) -> bool {
         self.inner().dropping.get()
     }
@@ -154,8 +171,8 @@ impl Inner {
             panic: Cell::new(None),
             dropping: Cell::new(false),
             jobs: RefCell::default(),
-            loans: Loans::default(),
             read_buffer: Cell::default(),
+            shared: RefCell::default(),
             guest,
         })
     }

@@ -3,24 +3,31 @@
 //! `uv_fs_sendfile` will not do. Given a socket on Linux, it copies 8 KiB at a time and
 //! waits for the peer on the pool's thread. On Windows it is meant for files alone.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
 use std::fs::File;
 use std::io;
-use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use libuv_sys2::{uv_close, uv_close_cb, uv_fileno, uv_handle_t};
+use libuv_sys2::uv_fileno;
 
+use crate::TcpStream;
 use crate::error::{check, closed};
-use crate::event_loop::Inner;
-use crate::{TcpStream, guest};
 
 /// A socket's descriptor, until its handle starts to close. Whoever holds the lock may use it.
-type Loan = Arc<Mutex<Option<usize>>>;
+type Lent = Arc<Mutex<Option<usize>>>;
 
-/// The loan of each of a loop's open sockets that has had a sender.
-pub(crate) type Loans = RefCell<BTreeMap<*mut uv_handle_t, Loan>>;
+/// What a stream has lent to its senders, if it has had any.
+#[derive(Debug, Default)]
+pub(crate) struct Loan(OnceCell<Lent>);
+
+impl Loan {
+    /// Takes the socket back before it closes, since its number will be reused.
+    pub fn recall(&self) {
+        if let Some(lent) = self.0.get() {
+            *lent.lock().expect("no holder panics") = None;
+        }
+    }
+}
 
 /// Lets a pool job pass a file's bytes to a [`TcpStream`] without copying them.
 ///
@@ -38,7 +45,7 @@ pub(crate) type Loans = RefCell<BTreeMap<*mut uv_handle_t, Loan>>;
 /// }
 /// ```
 #[derive(Debug)]
-pub struct FileSender(Loan);
+pub struct FileSender(Lent);
 
 impl TcpStream {
     /// Makes a sender for this stream. What it sends does not queue behind
@@ -47,45 +54,17 @@ impl TcpStream {
     /// # Errors
     /// `NotConnected` while the stream is still connecting.
     pub fn file_sender(&self) -> io::Result<FileSender> {
-        let handle = self.raw()?.cast::<uv_handle_t>();
+        let handle = self.raw()?.cast();
         // A send would take the connect's error, and libuv would then report a success.
         if self.early().connecting.get() {
             return Err(io::ErrorKind::NotConnected.into());
         }
         let mut descriptor = 0 as _;
-        // SAFETY: the handle is open, and so is its loop.
-        let loans = unsafe {
-            check(uv_fileno(handle, &mut descriptor))?;
-            loans_of(handle)
-        };
-        let mut loans = loans.borrow_mut();
+        // SAFETY: the handle is open.
+        check(unsafe { uv_fileno(handle, &mut descriptor) })?;
         let lend = || Arc::new(Mutex::new(Some(descriptor as usize)));
-        let loan = loans.entry(handle).or_insert_with(lend);
-        Ok(FileSender(Arc::clone(loan)))
-    }
-}
-
-/// Takes a socket back from its senders, since its number will be reused, and closes it.
-///
-/// # Safety
-/// The handle is open, and `on_close` is its close callback.
-pub(crate) unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
-    // SAFETY: the caller vouches for the handle.
-    if let Some(loan) = unsafe { loans_of(handle) }.borrow_mut().remove(&handle) {
-        *loan.lock().expect("no holder panics") = None;
-    }
-    // SAFETY: as above.
-    unsafe { uv_close(handle, on_close) };
-}
-
-/// # Safety
-/// The handle is open, and its loop outlives the reference.
-unsafe fn loans_of<'a>(handle: *mut uv_handle_t) -> &'a Loans {
-    // SAFETY: a loop either has a guest or is the start of an `Inner`.
-    unsafe {
-        let raw = (*handle).loop_;
-        let inner: *mut Inner = guest::find(raw).map_or(raw.cast(), NonNull::as_ptr);
-        &(*inner).loans
+        let Loan(loan) = &self.0.state().kind.loan;
+        Ok(FileSender(Arc::clone(loan.get_or_init(lend))))
     }
 }
 
@@ -115,24 +94,29 @@ type Held<'a> = MutexGuard<'a, Option<usize>>;
 fn send(socket: usize, loan: Held, head: &[u8], file: &File, limit: usize) -> io::Result<usize> {
     use std::os::fd::{AsRawFd, BorrowedFd};
 
-    // SAFETY: `close` needs the lock before libuv may close the descriptor.
+    // SAFETY: `recall` needs the lock before libuv may close the descriptor.
     let socket = unsafe { BorrowedFd::borrow_raw(socket as _) }.try_clone_to_owned()?;
     // With a descriptor of our own, a close on the loop need not wait for the disk.
     drop(loan);
     let socket = socket2::Socket::from(socket);
     socket.set_tcp_notsent_lowat(128 * 1024)?;
 
-    let more = if limit > 0 { libc::MSG_MORE } else { 0 };
     let sent = match head {
         [] => 0,
-        _ => socket.send_with_flags(head, more)?,
+        _ => socket.send_with_flags(head, libc::MSG_MORE)?,
     };
-    if sent < head.len() {
-        return Ok(sent);
-    }
+    let limit = if sent < head.len() {
+        0
+    } else {
+        limit.min(1 << 30)
+    };
     let (to, from) = (socket.as_raw_fd(), file.as_raw_fd());
     // SAFETY: both are open, and a null offset stands for the file's position.
-    let count = unsafe { libc::sendfile(to, from, std::ptr::null_mut(), limit.min(1 << 30)) };
+    let count = unsafe { libc::sendfile(to, from, std::ptr::null_mut(), limit) };
+    if count <= 0 || (count as usize) < limit {
+        // The kernel has been told that more is coming, and would wait 200 ms for it.
+        let _ = socket.set_tcp_cork(false);
+    }
     Ok(sent + count.max(0) as usize)
 }
 

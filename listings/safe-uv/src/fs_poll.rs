@@ -1,42 +1,43 @@
 //! Watching a path by asking for its metadata again and again.
 
-use std::ffi::{c_int, c_uint};
+use std::cell::Cell;
+use std::ffi::CString;
 use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use libuv_sys2::{
-    uv_cancel, uv_close, uv_close_cb, uv_fs_poll_cb, uv_fs_poll_init, uv_fs_poll_start,
-    uv_fs_poll_t, uv_fs_t, uv_handle_t, uv_loop_t, uv_stat_t, uv_timer_t,
-};
+use libuv_sys2::{uv_fs_stat, uv_fs_t, uv_stat_t, uv_timer_init, uv_timer_start, uv_timer_t};
 
+use crate::Loop;
 use crate::callback::Slot;
-use crate::error::check;
 use crate::fs::Metadata;
 use crate::fs::path::to_c;
+use crate::fs::request::submit;
 use crate::handle::{Handle, State, common_methods};
-use crate::{Loop, guest, os};
 
 type OnChange = dyn FnMut(&Loop, &FsPoll, io::Result<Metadata>);
 
-struct Polling(Slot<OnChange>);
+/// The parts of an answer in which a change shows.
+type Summary = Result<([u64; 6], [i64; 4]), io::ErrorKind>;
+
+/// A timer and a request of our own. Those of `uv_fs_poll_t` could not be
+/// cancelled when the loop is dropped, or kept off the pool when the process exits.
+struct Polling {
+    path: CString,
+    milliseconds: u64,
+    latest: Cell<Option<Summary>>,
+    callback: Slot<OnChange>,
+}
 
 impl State for Polling {
     fn release(&self) {
-        os::job_ended(); // libuv may use the pool at any time, so the handle counts as a job.
-        self.0.release();
-    }
-
-    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
-        // SAFETY: the caller vouches for both.
-        unsafe { close(handle.cast(), on_close) };
+        self.callback.release();
     }
 }
 
 /// Watches a path by reading its metadata on the pool, at an interval.
 ///
 /// It follows the name through replacement and absence, and works on a network disk.
-/// It cannot be restarted, since that can abort libuv. Drop it and make another.
 ///
 /// ```
 /// use std::time::Duration;
@@ -51,7 +52,7 @@ impl State for Polling {
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[must_use = "dropping a handle closes it"]
-pub struct FsPoll(Handle<uv_fs_poll_t, Polling>);
+pub struct FsPoll(Handle<uv_timer_t, Polling>);
 
 common_methods!(FsPoll);
 
@@ -66,70 +67,65 @@ impl FsPoll {
         interval: Duration,
         callback: impl FnMut(&Loop, &Self, io::Result<Metadata>) + 'static,
     ) -> io::Result<Self> {
-        let path = to_c(path.as_ref())?;
-        let interval = interval.as_millis().try_into().unwrap_or(c_uint::MAX);
-        // SAFETY: this is the handle's init function, a borrowed loop is open,
-        // and libuv copies the path.
+        let state = Polling {
+            path: to_c(path.as_ref())?,
+            milliseconds: interval.as_millis().clamp(1, u64::MAX.into()) as u64,
+            latest: Cell::new(None),
+            callback: Slot::empty(),
+        };
+        state.callback.set(Box::new(callback));
+        // SAFETY: this is the timer's init function, and a borrowed loop is open.
+        let this =
+            Self(unsafe { Handle::new(event_loop.raw(), state, |l, raw| uv_timer_init(l, raw)) }?);
+        this.ask(event_loop).map(|()| this)
+    }
+
+    fn ask(&self, event_loop: &Loop) -> io::Result<()> {
+        let (link, path) = (self.0.link(), self.0.state().path.as_ptr());
+        let done = move |event_loop: &Loop, found| {
+            link.visit(Self, |this| this.compare(event_loop, found))
+        };
+        // SAFETY: libuv copies the path, and the answer is a `stat`.
         unsafe {
-            let init = |l, raw| uv_fs_poll_init(l, raw);
-            let this = Self(Handle::new(event_loop.raw(), Polling(Slot::empty()), init)?);
-            let raw = this.0.open()?;
-            check(os::submit_job(|| {
-                uv_fs_poll_start(raw, Some(Self::on_change), path.as_ptr(), interval)
-            }))?;
-            this.0.state().0.set(Box::new(callback));
-            Ok(this)
+            let start = |l, raw, cb| uv_fs_stat(l, raw, path, cb);
+            submit(event_loop, start, |raw: *mut uv_fs_t| (*raw).statbuf, done)
         }
     }
 
-    unsafe extern "C" fn on_change(
-        raw: *mut uv_fs_poll_t,
-        status: c_int,
-        _old: *const uv_stat_t,
-        new: *const uv_stat_t,
-    ) {
-        // SAFETY: only `watch` names this function, and `new` lasts until it returns.
-        unsafe {
-            Handle::enter(raw, Self, |event_loop, this| {
-                let found = check(status).map(|()| Metadata::new(&*new));
-                this.0
-                    .state()
-                    .0
-                    .call(event_loop, |f| f(event_loop, this, found));
-            });
+    fn compare(&self, event_loop: &Loop, found: io::Result<uv_stat_t>) {
+        let state = self.0.state();
+        if let Ok(timer) = self.0.open() {
+            // SAFETY: the timer is open.
+            unsafe { uv_timer_start(timer, Some(Self::on_timer), state.milliseconds, 0) };
+        }
+        let summary = found.as_ref().map_err(io::Error::kind).map(|it| {
+            let (changed, written) = (it.st_ctim, it.st_mtim);
+            let times = [
+                changed.tv_sec,
+                changed.tv_nsec,
+                written.tv_sec,
+                written.tv_nsec,
+            ];
+            let numbers = [
+                it.st_dev, it.st_ino, it.st_size, it.st_mode, it.st_uid, it.st_gid,
+            ];
+            (numbers, times.map(|time| time as _))
+        });
+        let earlier = state.latest.replace(Some(summary));
+        if earlier.map_or(summary.is_err(), |earlier| earlier != summary) {
+            let found = found.map(|stat| Metadata::new(&stat));
+            state
+                .callback
+                .call(event_loop, |f| f(event_loop, self, found));
         }
     }
-}
 
-/// The start of `struct poll_ctx`, in `fs-poll.c` of the libuv that the manifest pins.
-#[repr(C)]
-struct Context {
-    parent_handle: *mut uv_fs_poll_t,
-    busy_polling: c_int,
-    interval: c_uint,
-    start_time: u64,
-    event_loop: *mut uv_loop_t,
-    poll_cb: uv_fs_poll_cb,
-    timer_handle: uv_timer_t,
-    fs_req: uv_fs_t,
-}
-
-/// Takes the handle's `stat` off the pool's queue, where it would wait for its turn, and closes.
-///
-/// # Safety
-/// `FsPoll::watch` made the handle. It is open, and `on_close` is its close callback.
-#[cold]
-unsafe fn close(raw: *mut uv_fs_poll_t, on_close: uv_close_cb) {
-    // SAFETY: a started handle has a context, whose request has been submitted and never
-    // cancelled. `uv_cancel` leaves it alone if it is running or has finished.
-    unsafe {
-        let context = (*raw).poll_ctx.cast::<Context>();
-        // A host's libuv may be of another version, and a guest's drop does not wait.
-        if !context.is_null() && guest::find((*raw).loop_).is_none() && !os::pool_is_gone() {
-            let stat = &raw mut (*context).fs_req;
-            assert_eq!((*stat).loop_, (*raw).loop_, "libuv's poll_ctx has changed");
-            os::unless_exiting(|| uv_cancel(stat.cast()));
-        }
-        uv_close(raw.cast(), on_close);
+    unsafe extern "C" fn on_timer(raw: *mut uv_timer_t) {
+        let call = |event_loop: &Loop, this: &Self| {
+            this.ask(event_loop)
+                .expect("libuv accepted the same request before");
+        };
+        // SAFETY: only `compare` names this function, and it passes an `FsPoll`'s handle.
+        unsafe { Handle::enter(raw, Self, call) };
     }
 }

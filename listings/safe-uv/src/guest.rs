@@ -15,7 +15,7 @@ use libuv_sys2::{uv_handle_t, uv_loop_t};
 
 use crate::event_loop::{Inner, discard};
 use crate::handle::close_if_open;
-use crate::{Loop, Timer};
+use crate::{Loop, Timer, os};
 
 /// The guests on all threads. While it is 0, a callback pays one load for this module.
 static GUESTS: AtomicUsize = AtomicUsize::new(0);
@@ -23,7 +23,7 @@ static GUESTS: AtomicUsize = AtomicUsize::new(0);
 type Link = Cell<Option<NonNull<Inner>>>;
 
 thread_local! {
-    /// It has no destructor, which would keep a shared library from being unloaded.
+    /// It has no destructor, so it can be used while its thread ends.
     static FIRST: Link = const { Cell::new(None) };
 }
 
@@ -52,8 +52,8 @@ impl Loop {
     ///
     /// Dropping the guest, which a callback may do, closes its handles, cancels the jobs
     /// that have not started, and returns without waiting. Once libuv has given everything
-    /// back, a later callback calls `on_gone`. The host may then close its loop, or
-    /// unload your library after `on_gone` has returned. A panic in either closure is dropped.
+    /// back, a later callback calls `on_gone`. The host may then close its loop. A panic in
+    /// either closure is dropped. On Unix your library stays loaded from now on.
     ///
     /// # Errors
     /// `AlreadyExists` if this copy of the library has a guest on `host` that has not gone.
@@ -73,6 +73,7 @@ impl Loop {
             let message = "the loop already has a guest";
             return Err(io::Error::new(io::ErrorKind::AlreadyExists, message));
         }
+        os::stay_loaded();
         let guest = Guest {
             host,
             next: Cell::new(FIRST.get()),

@@ -5,12 +5,12 @@ use std::ffi::{c_int, c_void};
 use std::io;
 use std::mem::{self, ManuallyDrop, MaybeUninit};
 use std::ptr;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use libuv_sys2::{uv_close, uv_close_cb, uv_handle_t, uv_loop_t, uv_ref, uv_unref};
 
 use crate::error::{check, closed};
-use crate::{Loop, guest, signal};
+use crate::{Loop, guest};
 
 // ANCHOR: types
 /// The Rust side of a handle.
@@ -144,8 +144,8 @@ impl<Raw, S: State> Handle<Raw, S> {
 
     #[inline]
     pub fn is_closed(&self) -> bool {
-        // SAFETY: these read only the handle, and our share keeps that alive.
-        unsafe { (*self.header()).data.is_null() || signal::waits_to_close(self.header()) }
+        // SAFETY: this reads only the handle, and our share keeps that alive.
+        unsafe { (*self.header()).data.is_null() }
     }
     // ANCHOR_END: open
 
@@ -167,9 +167,36 @@ impl<Raw, S: State> Handle<Raw, S> {
         }
     }
 
+    pub fn link(&self) -> Link<Raw, S> {
+        Link(Rc::downgrade(&self.0))
+    }
+
     #[inline]
     fn header(&self) -> *mut uv_handle_t {
         Rc::as_ptr(&self.0).cast_mut().cast()
+    }
+}
+
+/// Lets a request or another handle bring this one its events, without keeping it open.
+pub(crate) struct Link<Raw, S>(Weak<Block<Raw, S>>);
+
+impl<Raw, S> Clone for Link<Raw, S> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<Raw, S: State> Link<Raw, S> {
+    /// Runs `body` with a view of the handle, if that is still open.
+    pub fn visit<T>(&self, wrap: fn(Handle<Raw, S>) -> T, body: impl FnOnce(&T)) {
+        let Some(block) = self.0.upgrade() else {
+            return;
+        };
+        // SAFETY: the view is never dropped, and `block` outlives it.
+        let handle = ManuallyDrop::new(Handle(unsafe { ptr::read(&block) }));
+        if !handle.is_closed() {
+            body(&ManuallyDrop::new(wrap(ManuallyDrop::into_inner(handle))));
+        }
     }
 }
 
@@ -189,6 +216,17 @@ pub(crate) unsafe fn close_if_open(handle: *mut uv_handle_t) {
 /// The methods that every public handle type has. Its field 0 is a `Handle`.
 macro_rules! common_methods {
     ($name:ident $(<$kind:ident: $bound:ident>)?) => {
+        common_methods!($name$(<$kind: $bound>)?, without set_referenced);
+
+        impl$(<$kind: $bound>)? $name$(<$kind>)? {
+            /// Sets whether the handle keeps its loop running while it is
+            /// active. At first it does.
+            pub fn set_referenced(&self, referenced: bool) {
+                self.0.set_referenced(referenced);
+            }
+        }
+    };
+    ($name:ident $(<$kind:ident: $bound:ident>)?, without set_referenced) => {
         impl$(<$kind: $bound>)? $name$(<$kind>)? {
             /// Closes the handle now, as dropping it would. It delivers no more
             /// events, and whatever would start it again returns an error.
@@ -201,12 +239,6 @@ macro_rules! common_methods {
             #[inline]
             pub fn is_closed(&self) -> bool {
                 self.0.is_closed()
-            }
-
-            /// Sets whether the handle keeps its loop running while it is
-            /// active. At first it does.
-            pub fn set_referenced(&self, referenced: bool) {
-                self.0.set_referenced(referenced);
             }
 
             /// The raw handle, or an error if it is closed.

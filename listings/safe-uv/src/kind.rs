@@ -12,7 +12,7 @@ impl<K: sealed::Differences> Kind for K {}
 
 pub(crate) mod sealed {
     use std::ffi::c_int;
-    use std::{fmt, io};
+    use std::fmt;
 
     use libuv_sys2::{uv_close, uv_close_cb, uv_handle_t, uv_stream_t};
 
@@ -39,7 +39,7 @@ pub(crate) mod sealed {
             status
         }
 
-        /// Undoes what the stream has changed or lent outside the loop, and starts to close it.
+        /// Undoes what the stream has changed outside the loop, and starts to close it.
         ///
         /// # Safety
         /// The stream is open, and `on_close` is its close callback.
@@ -49,10 +49,14 @@ pub(crate) mod sealed {
             unsafe { uv_close(stream, on_close) };
         }
 
-        /// Refuses a write that libuv would abort on.
+        /// Takes the stream away from other threads, just before it closes.
         #[inline]
-        fn check_write(&self, _queued_bytes: impl FnOnce() -> usize) -> io::Result<()> {
-            Ok(())
+        fn stop_senders(&self) {}
+
+        /// Whether libuv finishes each write before it returns.
+        #[inline]
+        fn blocks(&self) -> bool {
+            false
         }
     }
 }

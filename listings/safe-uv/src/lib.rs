@@ -54,8 +54,7 @@
 //!
 //! The process must have one libuv. If the host brings its own, patch `libuv-sys2` with
 //! the crate in this one's `host` folder, which reads the host's `uv.h` and links nothing.
-//! That needs libuv 1.46: an older one lacks `uv_pipe_bind2` and `uv_pipe_connect2`, and the
-//! build fails.
+//! That needs libuv 1.46: an older one lacks `uv_pipe_connect2`, and the build fails.
 //!
 //! # Keeping a handle open
 //!

@@ -7,8 +7,8 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
 use libuv_sys2::{
-    uv_poll_event_UV_READABLE as UV_READABLE, uv_poll_event_UV_WRITABLE as UV_WRITABLE,
-    uv_poll_init, uv_poll_start, uv_poll_stop, uv_poll_t,
+    uv_backend_fd, uv_close, uv_close_cb, uv_handle_t, uv_poll_event_UV_READABLE as UV_READABLE,
+    uv_poll_event_UV_WRITABLE as UV_WRITABLE, uv_poll_init, uv_poll_start, uv_poll_stop, uv_poll_t,
 };
 
 use crate::Loop;
@@ -30,7 +30,7 @@ pub enum Ready {
 type OnReady = dyn FnMut(&Loop, &Poll, Ready);
 
 struct Polling {
-    /// It goes with the handle's memory, when libuv and the user have both finished.
+    /// Its number goes with the handle's memory, since `as_fd` may have lent it.
     descriptor: File,
     wanted: Cell<Ready>,
     on_ready: Slot<OnReady>,
@@ -40,12 +40,25 @@ impl State for Polling {
     fn release(&self) {
         self.on_ready.release();
     }
+
+    /// Closes the file, by pointing its number at the loop's own descriptor.
+    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
+        // SAFETY: the caller vouches for both. Once it is closing, libuv has let go of the file.
+        unsafe {
+            let number = Handle::<uv_poll_t, Self>::state_of(handle.cast())
+                .descriptor
+                .as_raw_fd();
+            uv_close(handle, on_close);
+            libc::dup2(uv_backend_fd((*handle).loop_), number);
+            libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC);
+        }
+    }
 }
 
 /// Calls back while a descriptor is ready. Unix only.
 ///
-/// It owns the descriptor, so nothing else can close it or poll it. The descriptor is
-/// closed once this has been dropped and the loop has finished the close. Use it through
+/// It owns the descriptor, so nothing else can close it or poll it. Closing the
+/// handle closes the file, as it does for a stream. Use it through
 /// `Read`, `Write` or `AsFd`. To keep an object of your own, give this a duplicate.
 ///
 /// ```
@@ -155,12 +168,14 @@ impl AsFd for Poll {
 
 impl Read for &Poll {
     fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
+        self.0.open()?;
         (&self.0.state().descriptor).read(room)
     }
 }
 
 impl Write for &Poll {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.open()?;
         (&self.0.state().descriptor).write(bytes)
     }
 

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter};
 use std::mem;
 #[cfg(unix)]
-use std::os::fd::{IntoRawFd, OwnedFd as Owned};
+use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd as Owned};
 #[cfg(windows)]
 use std::os::windows::io::{AsRawHandle, OwnedHandle as Owned};
 
@@ -29,7 +29,8 @@ enum Choice {
 }
 
 impl Stdio {
-    /// The same place as this process's own. On Unix, libuv puts that in blocking mode.
+    /// The same place as this process's own. On Unix that is put in blocking mode,
+    /// as programs expect, unless a handle of the loop has a duplicate of it.
     pub fn inherit() -> Self {
         Self(Choice::Inherit)
     }
@@ -54,6 +55,8 @@ impl Stdio {
             container: unsafe { mem::zeroed() },
             ours: None,
             lent: None,
+            #[cfg(unix)]
+            flags: None,
         };
         match &self.0 {
             Choice::Null => {}
@@ -83,6 +86,14 @@ impl Stdio {
                 prepared.ours = Some(ours);
             }
         }
+        #[cfg(unix)]
+        {
+            prepared.flags = match &self.0 {
+                Choice::Inherit => non_blocking(slot).filter(|_| has_handle(event_loop, slot)),
+                Choice::Given(given) => non_blocking(given.as_raw_fd()),
+                _ => None,
+            };
+        }
         Ok(prepared)
     }
 }
@@ -104,6 +115,9 @@ pub(crate) struct Prepared {
     pub ours: Option<Pipe>,
     /// A descriptor that is open only for the spawn.
     lent: Option<c_int>,
+    /// What to put back. `uv_spawn` clears `O_NONBLOCK`, which all duplicates share.
+    #[cfg(unix)]
+    flags: Option<c_int>,
 }
 
 impl Prepared {
@@ -134,9 +148,44 @@ impl Prepared {
 
 impl Drop for Prepared {
     fn drop(&mut self) {
+        #[cfg(unix)]
+        if let Some(flags) = self.flags {
+            // SAFETY: the container holds a descriptor that is still open.
+            unsafe { libc::fcntl(self.container.data.fd, libc::F_SETFL, flags) };
+        }
         if let Some(descriptor) = self.lent {
             // SAFETY: `lend` made this descriptor, and nothing else closes it.
             unsafe { libc::close(descriptor) };
         }
     }
+}
+
+/// The descriptor's flags, if they include `O_NONBLOCK`.
+#[cfg(unix)]
+fn non_blocking(descriptor: c_int) -> Option<c_int> {
+    // SAFETY: this takes no pointers.
+    let flags = unsafe { libc::fcntl(descriptor, libc::F_GETFL) };
+    (flags > 0 && flags & libc::O_NONBLOCK != 0).then_some(flags)
+}
+
+/// Whether a handle of the loop leads to the same file as `descriptor`.
+#[cfg(unix)]
+fn has_handle(event_loop: &Loop, descriptor: c_int) -> bool {
+    unsafe extern "C" fn list(handle: *mut libuv_sys2::uv_handle_t, all: *mut std::ffi::c_void) {
+        let mut descriptor = -1;
+        // SAFETY: the handle is in the loop's list, and `has_handle` lends its vector.
+        unsafe {
+            libuv_sys2::uv_fileno(handle, &mut descriptor);
+            (*all.cast::<Vec<c_int>>()).push(descriptor);
+        }
+    }
+    // SAFETY: `fstat` only fills in `found`, for which zeroes are valid.
+    let file = |descriptor| unsafe {
+        let mut found: libc::stat = mem::zeroed();
+        (libc::fstat(descriptor, &mut found) == 0).then_some((found.st_dev, found.st_ino))
+    };
+    let (mut all, wanted) = (Vec::<c_int>::new(), file(descriptor));
+    // SAFETY: a borrowed loop is open, and the walk ends before `all` is used again.
+    unsafe { libuv_sys2::uv_walk(event_loop.raw(), Some(list), (&raw mut all).cast()) };
+    all.into_iter().any(|each| file(each) == wanted)
 }

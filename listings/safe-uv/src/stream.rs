@@ -23,6 +23,9 @@ use crate::request::Request;
 /// and on some AMD processors the kernel's copy to such an address is four times slower.
 const READ_BUFFER: usize = 96 * 1024;
 
+/// The most that libuv 1.53 queues at once. An older one would cut a longer write short.
+const LONGEST_WRITE: usize = 0x7fff_f000;
+
 type OnRead<K> = dyn FnMut(&Loop, &Stream<K>, io::Result<&mut Vec<u8>>);
 
 pub(crate) struct Inner<K: Kind> {
@@ -34,6 +37,10 @@ pub(crate) struct Inner<K: Kind> {
 impl<K: Kind> State for Inner<K> {
     fn release(&self) {
         self.on_read.release();
+    }
+
+    fn stop_senders(&self) {
+        self.kind.stop_senders();
     }
 
     unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
@@ -179,7 +186,7 @@ impl<K: Kind> Stream<K> {
     /// Queues `bytes` behind any earlier writes, and calls `done` when the kernel has them all.
     ///
     /// The queue has no bound. While [`queued_bytes`](Self::queued_bytes) is
-    /// high, stop producing, and go on from `done`. libuv refuses 2 GB at once.
+    /// high, stop producing, and go on from `done`. It refuses 2 GB at once.
     pub fn write<F>(&self, bytes: Vec<u8>, done: F) -> io::Result<()>
     where
         F: FnOnce(&Loop, &Self, io::Result<()>) + 'static,
@@ -199,10 +206,11 @@ impl<K: Kind> Stream<K> {
             }
         }
         let stream = self.raw()?;
+        self.check_write(bytes.len())?;
         if self.early().holds_back() {
-            return self.early().keep((bytes, Box::new(done)));
+            self.early().keep((bytes, Box::new(done)));
+            return Ok(());
         }
-        self.0.state().kind.check_write(|| self.queued_bytes())?;
         // SAFETY: the stream is open, and the request owns the bytes until its callback.
         Request::<uv_write_t, _>::submit((bytes, done), |request| unsafe {
             let buffer = buffer(&(*request).owned.0);
@@ -210,6 +218,35 @@ impl<K: Kind> Stream<K> {
         })
     }
     // ANCHOR_END: write
+
+    fn check_write(&self, length: usize) -> io::Result<()> {
+        if length > LONGEST_WRITE {
+            Err(io::ErrorKind::InvalidInput.into())
+        } else if self.0.state().kind.blocks() && self.queued_bytes() > 0 {
+            // Only a write that has failed is still queued then, and libuv asserts that none is.
+            Err(io::ErrorKind::BrokenPipe.into())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Calls `done` when the queued writes have finished and the kernel has room, so that
+    /// [`try_write`](Self::try_write) is worth another try. It counts as a write of no bytes. Unix only.
+    #[cfg(unix)]
+    pub fn wait_for_room<F>(&self, done: F) -> io::Result<()>
+    where
+        F: FnOnce(&Loop, &Self, io::Result<()>) + 'static,
+    {
+        let (stream, pretence) = (self.raw()?, usize::from(!self.0.state().kind.blocks()));
+        // SAFETY: the stream is open, and is freed no sooner than its close callback.
+        unsafe {
+            // libuv waits for room only if it believes that something is queued.
+            (*stream).write_queue_size += pretence;
+            let queued = self.write(Vec::new(), done);
+            (*stream).write_queue_size -= pretence;
+            queued
+        }
+    }
 
     /// How many bytes [`write`](Self::write) has accepted that the kernel has not.
     /// On Windows, a write counts in full until it has finished.
@@ -278,8 +315,7 @@ impl<K: Kind> Stream<K> {
 fn buffer(bytes: &[u8]) -> uv_buf_t {
     uv_buf_t {
         base: bytes.as_ptr().cast_mut().cast(),
-        // It has 32 bits on Windows. libuv refuses the largest, as it should a longer one.
-        len: bytes.len().min(u32::MAX as usize) as _,
+        len: bytes.len() as _,
     }
 }
 

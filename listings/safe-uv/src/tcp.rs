@@ -5,26 +5,28 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use libuv_sys2::{
-    uv_close_cb, uv_handle_t, uv_loop_t, uv_tcp_connect, uv_tcp_getpeername, uv_tcp_getsockname,
-    uv_tcp_init, uv_tcp_keepalive, uv_tcp_nodelay, uv_tcp_t,
+    uv_loop_t, uv_tcp_connect, uv_tcp_getpeername, uv_tcp_getsockname, uv_tcp_init,
+    uv_tcp_keepalive, uv_tcp_nodelay, uv_tcp_t,
 };
 use socket2::SockAddr;
 
 use crate::address::address_of;
 use crate::error::check;
+use crate::file_sender::Loan;
 use crate::kind::sealed::Differences;
-use crate::{Loop, Stream, file_sender};
+use crate::{Loop, Stream};
 
 /// The kind of a [`TcpStream`].
 #[derive(Debug, Default)]
-pub struct TcpKind(());
+pub struct TcpKind {
+    pub(crate) loan: Loan,
+}
 
 impl Differences for TcpKind {
     type Raw = uv_tcp_t;
 
-    unsafe fn close(stream: *mut uv_handle_t, on_close: uv_close_cb) {
-        // SAFETY: the caller vouches for both.
-        unsafe { file_sender::close(stream, on_close) };
+    fn stop_senders(&self) {
+        self.loan.recall();
     }
 }
 

@@ -1,9 +1,10 @@
+use std::cell::Cell;
 use std::io;
 use std::time::Duration;
 
 use libuv_sys2::{
     uv_hrtime, uv_loop_t, uv_now, uv_timer_init, uv_timer_start, uv_timer_stop, uv_timer_t,
-    uv_update_time,
+    uv_update_time, uv_version,
 };
 
 use crate::Loop;
@@ -12,6 +13,12 @@ use crate::error::check;
 use crate::handle::{Handle, common_methods};
 
 type OnTimer = dyn FnMut(&Loop, &Timer);
+
+thread_local! {
+    /// Set during a timer's callback on a host's libuv from before 1.48. That runs timers
+    /// until none is due, so one that became due meanwhile could hold the loop for good.
+    static IN_OPEN_BATCH: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Calls back after a delay, once or repeatedly.
 ///
@@ -63,7 +70,11 @@ impl Timer {
             this.0.state().call(event_loop, |f| f(event_loop, this))
         };
         // SAFETY: only `arm` names this function, and it passes a `Timer`'s handle.
-        unsafe { Handle::enter(raw, Self, call) };
+        unsafe {
+            IN_OPEN_BATCH.set(uv_version() < 0x01_30_00);
+            Handle::enter(raw, Self, call);
+            IN_OPEN_BATCH.set(false);
+        }
     }
     // ANCHOR_END: start
 
@@ -102,13 +113,13 @@ impl Timer {
 #[inline]
 unsafe fn timeout_for(event_loop: *mut uv_loop_t, delay: Duration) -> u64 {
     if delay.is_zero() {
-        return 0;
+        return IN_OPEN_BATCH.get().into();
     }
     // SAFETY: the caller vouches for the loop.
     unsafe {
         let now = Duration::from_nanos(uv_hrtime());
         // The poll measures its sleep from the loop's clock, and would oversleep if that lagged.
-        if milliseconds(now) > uv_now(event_loop) + 1 {
+        if milliseconds(now) > uv_now(event_loop) + 1 && !IN_OPEN_BATCH.get() {
             uv_update_time(event_loop);
         }
         milliseconds(now.saturating_add(delay)).saturating_sub(uv_now(event_loop))

@@ -37,12 +37,8 @@ impl Differences for TtyKind {
         if status == UV_ENOTSOCK { 0 } else { status }
     }
 
-    /// If writes block, only one that has failed leaves bytes in the queue. libuv asserts that none do.
-    fn check_write(&self, queued_bytes: impl FnOnce() -> usize) -> io::Result<()> {
-        if self.blocks.get() && queued_bytes() > 0 {
-            return Err(io::ErrorKind::BrokenPipe.into());
-        }
-        Ok(())
+    fn blocks(&self) -> bool {
+        self.blocks.get()
     }
 }
 

@@ -1,19 +1,21 @@
 //! Sockets whose address is a path.
 
 use std::ffi::c_int;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::net::SocketAddr;
-use std::path::{self, Path};
+use std::os::fd::{AsRawFd, IntoRawFd};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net;
+use std::path::{self, Path, PathBuf};
 use std::{fs, io};
 
 use libuv_sys2::{
-    UV_PIPE_NO_TRUNCATE, uv_accept, uv_listen, uv_pipe_bind2, uv_pipe_connect2, uv_pipe_init,
-    uv_pipe_t, uv_stream_t,
+    uv_accept, uv_close, uv_close_cb, uv_handle_t, uv_listen, uv_pipe_connect2, uv_pipe_init,
+    uv_pipe_open, uv_pipe_t, uv_stream_t,
 };
 
 use crate::callback::Callback;
 use crate::error::check;
-use crate::handle::{Handle, common_methods};
+use crate::fs::path::to_c;
+use crate::handle::{Handle, State, common_methods};
 use crate::{Loop, Pipe, os};
 
 /// A connection on a Unix socket, which to libuv is a pipe. Unix only.
@@ -26,18 +28,26 @@ impl UnixStream {
     where
         F: FnOnce(&Loop, &Self, io::Result<()>) + 'static,
     {
-        let name = name_of(path.as_ref())?;
-        let (start, flags) = (name.as_ptr().cast(), UV_PIPE_NO_TRUNCATE as _);
+        // libuv would cut a long path short. 1.46 ignores the length, and looks for the zero byte.
+        net::SocketAddr::from_pathname(&path)?;
+        let name = to_c(path.as_ref())?;
         // SAFETY: a borrowed loop is open, and libuv does not keep the name.
         unsafe {
             Self::unconnected(event_loop.raw())?.start_connect(done, |request, pipe, callback| {
-                uv_pipe_connect2(request, pipe, start, name.len(), flags, callback)
+                uv_pipe_connect2(
+                    request,
+                    pipe,
+                    name.as_ptr(),
+                    name.count_bytes(),
+                    0,
+                    callback,
+                )
             })
         }
     }
 }
 
-/// A listening Unix socket. Closing it removes its file. Unix only.
+/// A listening Unix socket. Closing it removes its file, unless another has taken the name. Unix only.
 ///
 /// ```
 /// use safe_uv::{Loop, UnixListener};
@@ -55,7 +65,35 @@ impl UnixStream {
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[must_use = "dropping a handle closes it"]
-pub struct UnixListener(Handle<uv_pipe_t, Callback<UnixListener>>);
+pub struct UnixListener(Handle<uv_pipe_t, Listening>);
+
+struct Listening {
+    callback: Callback<UnixListener>,
+    /// Absolute, since the working directory may change.
+    path: PathBuf,
+    file: (u64, u64),
+}
+
+impl State for Listening {
+    fn release(&self) {
+        self.callback.release();
+    }
+
+    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
+        // SAFETY: the caller vouches for the handle.
+        let state = unsafe { Handle::<uv_pipe_t, Self>::state_of(handle.cast()) };
+        // While the socket is open, no other file can get its number.
+        if identity(&state.path).is_ok_and(|file| file == state.file) {
+            let _ = fs::remove_file(&state.path);
+        }
+        // SAFETY: the caller vouches for both.
+        unsafe { uv_close(handle, on_close) };
+    }
+}
+
+fn identity(path: &Path) -> io::Result<(u64, u64)> {
+    fs::symlink_metadata(path).map(|found| (found.dev(), found.ino()))
+}
 
 common_methods!(UnixListener);
 
@@ -65,32 +103,36 @@ impl UnixListener {
     ///
     /// # Errors
     /// `AddrInUse` if anything is at `path`, even the socket of a server that has crashed.
-    /// `InvalidInput` if the path, made absolute, is too long for a socket: about 100 bytes.
+    /// `InvalidInput` if the path is too long for a socket: about 100 bytes.
     pub fn bind(
         event_loop: &Loop,
         path: impl AsRef<Path>,
         callback: impl FnMut(&Loop, &Self) + 'static,
     ) -> io::Result<Self> {
-        // libuv removes the name as it was given, whatever the working directory is by then.
-        let path = path::absolute(path)?;
-        let name = name_of(&path)?;
-        // libuv reports a missing directory as a lack of permission.
-        path.parent().map(fs::metadata).transpose()?;
-        // SAFETY: this is the pipe's init function, a borrowed loop is open, and libuv copies the name.
-        let this = unsafe {
-            let init = |l, raw| uv_pipe_init(l, raw, 0);
-            let handle = Handle::new(event_loop.raw(), Callback::empty(), init)?;
-            let (raw, flags) = (handle.open()?, UV_PIPE_NO_TRUNCATE as _);
-            check(uv_pipe_bind2(raw, name.as_ptr().cast(), name.len(), flags))?;
+        let absolute = path::absolute(&path)?;
+        // If libuv bound the socket, it would remove whatever has the name when it closes.
+        let socket = net::UnixListener::bind(path)?;
+        let state = Listening {
+            callback: Callback::empty(),
+            file: identity(&absolute)?,
+            path: absolute,
+        };
+        state.callback.set(Box::new(callback));
+        // SAFETY: this is the pipe's init function, and a borrowed loop and the socket are open.
+        unsafe {
+            let this = Self(Handle::new(event_loop.raw(), state, |l, raw| {
+                uv_pipe_init(l, raw, 0)
+            })?);
+            let raw = this.0.open()?;
+            check(uv_pipe_open(raw, socket.as_raw_fd()))?;
+            let _libuvs = socket.into_raw_fd();
             check(uv_listen(
                 raw.cast(),
                 os::BACKLOG,
                 Some(Self::on_connection),
             ))?;
-            Self(handle)
-        };
-        this.0.state().set(Box::new(callback));
-        Ok(this)
+            Ok(this)
+        }
     }
 
     /// Takes the waiting connection, or fails with `WouldBlock` if there is none.
@@ -106,15 +148,12 @@ impl UnixListener {
 
     unsafe extern "C" fn on_connection(raw: *mut uv_stream_t, _status: c_int) {
         let call = |event_loop: &Loop, this: &Self| {
-            this.0.state().call(event_loop, |f| f(event_loop, this));
+            this.0
+                .state()
+                .callback
+                .call(event_loop, |f| f(event_loop, this));
         };
         // SAFETY: only `bind` names this function, and it passes a `UnixListener`'s handle.
         unsafe { Handle::enter(raw.cast(), Self, call) };
     }
-}
-
-/// libuv refuses a bad path too, but does not say what is wrong with it.
-fn name_of(path: &Path) -> io::Result<&[u8]> {
-    SocketAddr::from_pathname(path)?;
-    Ok(path.as_os_str().as_bytes())
 }

@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use std::os::windows::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use libuv_sys2::{uv_close, uv_close_cb, uv_loop_t, uv_process_t, uv_signal_t};
+use libuv_sys2::{uv_close, uv_close_cb, uv_loop_t, uv_process_t};
 
 /// Winsock's `SOMAXCONN`.
 pub(crate) const BACKLOG: c_int = c_int::MAX;
@@ -36,14 +36,7 @@ pub(crate) fn change_watchers(_signal: c_int, change: impl FnOnce() -> c_int) ->
     change()
 }
 
-/// The signal that has been posted to the loop for this watcher, or 0.
-///
-/// # Safety
-/// The watcher is open and stopped.
-pub(crate) unsafe fn signal_on_its_way(raw: *mut uv_signal_t) -> c_int {
-    // SAFETY: the caller vouches for the watcher.
-    unsafe { (*raw).pending_signum as c_int }
-}
+pub(crate) fn stay_loaded() {}
 
 pub(crate) fn unblock(_signal: c_int) {}
 

@@ -3,14 +3,16 @@
 use std::path::Path;
 use std::{io, mem};
 
+use safe_uv::Loop;
 use safe_uv::fs::{self, Metadata, OpenOptions};
 
 use crate::budget;
-use crate::request::{Answer, ask, start};
+use crate::request::{Answer, Done, ask, start};
 
 /// An open file. Dropping it closes it, once its requests have finished.
 ///
-/// Each call first waits for any write whose future you dropped, and reports that write's error.
+/// Each call first waits for any request whose future you dropped. If that was a read and
+/// failed, the next `read` says so. If it was a write, the next write or `sync_all` does.
 ///
 /// ```
 /// use await_uv::{block_on, fs::File};
@@ -31,6 +33,8 @@ pub struct File {
     file: fs::File,
     reading: Option<Answer<Vec<u8>>>,
     writing: Option<Answer<()>>,
+    read_error: Option<io::Error>,
+    write_error: Option<io::Error>,
     /// Bytes that have been read from the file, and not yet by the user.
     unread: Vec<u8>,
 }
@@ -63,18 +67,19 @@ impl File {
     /// Dropping the future loses nothing: the next `read` gets what this
     /// one would have. A `write` in between goes after those bytes.
     pub async fn read(&mut self, length: usize) -> io::Result<Vec<u8>> {
-        self.take_turn().await?;
-        if self.unread.is_empty() {
+        self.take_turn().await;
+        if self.unread.is_empty() && self.read_error.is_none() {
             self.reading = Some(start(|l, done| self.file.read(l, length, done))?);
-            self.settle().await?;
+            self.settle().await;
         }
+        self.read_error.take().map_or(Ok(()), Err)?;
         let rest = self.unread.split_off(length.min(self.unread.len()));
         Ok(mem::replace(&mut self.unread, rest))
     }
 
     /// Reads up to `length` bytes from `offset`. Dropping the future changes nothing.
     pub async fn read_at(&mut self, length: usize, offset: u64) -> io::Result<Vec<u8>> {
-        self.take_turn().await?;
+        self.take_turn().await;
         ask(|l, done| self.file.read_at(l, length, offset, done)).await
     }
 
@@ -82,51 +87,56 @@ impl File {
     ///
     /// If you drop the future, the write goes on if it has begun, and later calls come after it.
     pub async fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.take_turn().await?;
-        self.writing = Some(start(|l, done| self.file.write(l, bytes.to_vec(), done))?);
-        self.settle().await
+        self.change(|file, l, done| file.write(l, bytes.to_vec(), done))
+            .await
     }
 
     /// Like [`write`](Self::write), at `offset`, and the same when it is dropped.
     pub async fn write_at(&mut self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        self.take_turn().await?;
-        self.writing = Some(start(|l, done| {
-            self.file.write_at(l, bytes.to_vec(), offset, done)
-        })?);
-        self.settle().await
+        self.change(|file, l, done| file.write_at(l, bytes.to_vec(), offset, done))
+            .await
     }
 
     /// Waits until what was written is on the disk. Dropping the future is as for a write.
     pub async fn sync_all(&mut self) -> io::Result<()> {
-        self.take_turn().await?;
-        self.writing = Some(start(|l, done| self.file.sync_all(l, done))?);
-        self.settle().await
+        self.change(|file, l, done| file.sync_all(l, done)).await
     }
 
     /// Gets the file's type, size and time. Dropping the future changes nothing.
     pub async fn metadata(&mut self) -> io::Result<Metadata> {
-        self.take_turn().await?;
+        self.take_turn().await;
         ask(|l, done| self.file.metadata(l, done)).await
     }
 
-    async fn take_turn(&mut self) -> io::Result<()> {
+    async fn change(
+        &mut self,
+        submit: impl FnOnce(&fs::File, &Loop, Done<()>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.take_turn().await;
+        if self.write_error.is_none() {
+            self.writing = Some(start(|l, done| submit(&self.file, l, done))?);
+            self.settle().await;
+        }
+        self.write_error.take().map_or(Ok(()), Err)
+    }
+
+    async fn take_turn(&mut self) {
         budget::spend().await;
-        self.settle().await
+        self.settle().await;
     }
 
     /// Waits for the read or the write that libuv holds.
-    async fn settle(&mut self) -> io::Result<()> {
+    async fn settle(&mut self) {
         if let Some(answer) = &self.reading {
-            let bytes = answer.take().await;
-            self.reading = None;
-            self.unread = bytes?;
+            match answer.take().await.and_then(|read| read) {
+                Ok(bytes) => self.unread = bytes,
+                Err(error) => self.read_error = Some(error),
+            }
         }
         if let Some(answer) = &self.writing {
-            let result = answer.take().await;
-            self.writing = None;
-            result?;
+            self.write_error = answer.take().await.and_then(|written| written).err();
         }
-        Ok(())
+        (self.reading, self.writing) = (None, None);
     }
 }
 
@@ -136,6 +146,8 @@ impl From<fs::File> for File {
             file,
             reading: None,
             writing: None,
+            read_error: None,
+            write_error: None,
             unread: Vec::new(),
         }
     }

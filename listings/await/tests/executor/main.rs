@@ -6,6 +6,8 @@ mod fairness;
 mod pipes;
 mod random;
 mod recipes;
+#[cfg(unix)]
+mod siblings;
 mod sockets;
 #[path = "../../../safe-uv/tests/system/mod.rs"]
 mod system;
@@ -39,6 +41,12 @@ async fn turns() {
     for _ in 0..4 {
         yield_now().await;
     }
+}
+
+/// Starts `future`, and drops it while it waits.
+async fn abandon(future: impl Future) {
+    turns().await; // A fresh budget, so that the first poll gets as far as libuv.
+    assert!(futures::poll!(std::pin::pin!(future)).is_pending());
 }
 
 fn listener() -> TcpListener {
@@ -123,6 +131,17 @@ testkit::scenarios![
     recipes::a_flood_of_changes_is_summed_up,
     recipes::lookups_and_random_bytes_may_be_dropped,
     recipes::what_outlives_its_loop_fails_and_starves_nothing,
+    recipes::what_is_pending_when_its_loop_ends_fails_or_goes_on,
+    #[cfg(unix)]
+    siblings::keep_what_a_dropped_read_would_have_had,
+    #[cfg(unix)]
+    siblings::fail_a_read_that_outlives_its_loop,
+    #[cfg(unix)]
+    siblings::deliver_what_the_adapter_accepted_and_no_more,
+    #[cfg(unix)]
+    siblings::can_be_shut_down_after_a_dropped_shutdown,
+    #[cfg(unix)]
+    siblings::are_read_after_the_end_as_std_reads_them,
     wakers::many_wakes_make_one_poll,
     #[cfg(target_os = "linux")]
     wakers::a_wake_on_the_loops_thread_makes_no_system_call,

@@ -61,7 +61,7 @@ fn play(seed: u64) {
                 match random.choice(&kinds).unwrap() {
                     0 => assert!(near.read().await.unwrap().is_none()),
                     1 => assert!(far.write(b"late").await.is_err()),
-                    2 => assert!(far.shutdown().await.is_err()),
+                    2 => assert!(far.shutdown().await.is_ok()),
                     3 => assert!(closed.accept().await.is_err()),
                     4 => TaskGroup::new().join().await,
                     5 => timeout(FOREVER, async {}).await.unwrap(),

@@ -1,23 +1,16 @@
 //! Datagrams, descriptors, files, watches and lookups.
 
 use std::io::ErrorKind;
-use std::pin::pin;
 
 use await_uv::fs::{self, File};
 use await_uv::{FsEvent, FsPoll, UdpSocket, lookup_addr, lookup_host, random, timeout};
-use futures::{join, poll};
+use futures::join;
 
-use crate::system::Folder;
-use crate::{MOMENT, run, turns};
+use crate::system::{Folder, SIGNALS, raise};
+use crate::{MOMENT, abandon, run, turns};
 
 fn socket() -> UdpSocket {
     UdpSocket::bind(([127, 0, 0, 1], 0).into()).unwrap()
-}
-
-/// Starts `future`, and drops it while it waits.
-async fn abandon(future: impl Future) {
-    turns().await; // A fresh budget, so that the first poll gets as far as libuv.
-    assert!(poll!(pin!(future)).is_pending());
 }
 
 pub fn no_datagram_is_lost_to_a_dropped_or_a_second_receiver() {
@@ -83,7 +76,13 @@ pub fn dropped_file_futures_keep_their_bytes_and_their_order() {
             assert_eq!(file.read(5).await.unwrap(), part.as_bytes());
         }
         abandon(file.write(b"it is open only for reading")).await;
-        assert!(file.metadata().await.is_err() && file.metadata().await.is_ok());
+        assert!(file.metadata().await.is_ok() && file.read(1).await.is_ok());
+        assert!(file.sync_all().await.is_err());
+
+        let mut file = File::create(&path).await.unwrap();
+        abandon(file.read(8)).await;
+        file.write(b"it is open only for writing").await.unwrap();
+        assert!(file.read(8).await.is_err());
     });
 }
 
@@ -111,6 +110,7 @@ pub fn a_flood_of_changes_is_summed_up() {
         let folder = Folder::new();
         let mut events = FsEvent::watch(&*folder).unwrap();
         (0..300).for_each(|number| std::fs::create_dir(folder.join(number.to_string())).unwrap());
+        turns().await;
         assert_eq!(events.changed().await.unwrap(), await_uv::Change::UNKNOWN);
         assert_eq!(events.changed().await.unwrap().name.unwrap(), "256");
     });
@@ -156,4 +156,30 @@ pub fn what_outlives_its_loop_fails_and_starves_nothing() {
             assert!(timeout(MOMENT, busy).await.is_err(), "kind {kind}");
         });
     }
+}
+
+pub fn what_is_pending_when_its_loop_ends_fails_or_goes_on() {
+    use futures::FutureExt;
+    let folder = Folder::new();
+    let place = folder.to_path_buf();
+    let (failing, nap, mut signal) = run(async move {
+        let (socket, mut listener) = (socket(), crate::listener());
+        let mut events = FsEvent::watch(&place).unwrap();
+        let mut polling = FsPoll::watch(&place, MOMENT).unwrap();
+        let mut failing = [
+            async move { socket.recv_from().await.is_err() }.boxed_local(),
+            async move { listener.accept().await.is_err() }.boxed_local(),
+            async move { events.changed().await.is_err() }.boxed_local(),
+            async move { polling.changed().await.is_err() }.boxed_local(),
+        ];
+        let mut nap = Box::pin(await_uv::sleep(MOMENT));
+        assert!(failing.iter_mut().all(|each| each.now_or_never().is_none()));
+        assert!(nap.as_mut().now_or_never().is_none());
+        (failing, nap, await_uv::Signal::new(SIGNALS[0]).unwrap())
+    });
+    run(async move {
+        assert_eq!(futures::future::join_all(failing).await, [true; 4]);
+        nap.await;
+        join!(signal.recv(), async { raise(SIGNALS[0]) });
+    });
 }

@@ -112,6 +112,8 @@ pub fn none_is_made_outside_block_on() {
     let error = TcpListener::bind(([127, 0, 0, 1], 0).into()).unwrap_err();
     assert!(error.to_string().contains("block_on"));
     assert!(Signal::new(libc::SIGINT).is_err());
+    let connect = await_uv::TcpStream::connect(([127, 0, 0, 1], 1).into());
+    assert!(futures::FutureExt::now_or_never(connect).unwrap().is_err());
 }
 
 #[cfg(unix)]

@@ -18,7 +18,7 @@ mod file;
 mod metadata;
 mod options;
 pub(crate) mod path;
-mod request;
+pub(crate) mod request;
 
 use std::ffi::OsString;
 use std::path::Path;

@@ -11,7 +11,7 @@ use crate::{Loop, pool};
 
 /// Copies the answer out of a request that has succeeded, before it is cleaned up.
 /// It runs even while the loop is being dropped, so that an opened file gets an owner.
-pub(super) type Take<T> = unsafe fn(*mut uv_fs_t) -> T;
+pub(crate) type Take<T> = unsafe fn(*mut uv_fs_t) -> T;
 
 /// The request's result as a number, such as a count of bytes.
 pub(super) unsafe fn count(raw: *mut uv_fs_t) -> usize {
@@ -22,7 +22,7 @@ pub(super) unsafe fn count(raw: *mut uv_fs_t) -> usize {
 /// # Safety
 /// `start` passes its arguments to one `uv_fs_` function, whose answer `take` understands.
 /// `done` owns any descriptor or buffer that the request uses.
-pub(super) unsafe fn submit<T, F: FnOnce(&Loop, io::Result<T>) + 'static>(
+pub(crate) unsafe fn submit<T, F: FnOnce(&Loop, io::Result<T>) + 'static>(
     event_loop: &Loop,
     start: impl FnOnce(*mut uv_loop_t, *mut uv_fs_t, uv_fs_cb) -> c_int,
     take: Take<T>,

@@ -8,10 +8,9 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Once, OnceLock, RwLock};
-use std::time::Duration;
 use std::{mem, thread};
 
-use libuv_sys2::{uv_library_shutdown, uv_queue_work, uv_work_t};
+use libuv_sys2::uv_library_shutdown;
 
 /// Jobs that are queued or running, on any loop.
 static JOBS: AtomicUsize = AtomicUsize::new(0);
@@ -60,26 +59,11 @@ extern "C" fn on_exit() {
     // make it. Start two: when either returns, the first call has certainly begun.
     static RETURNED: OnceLock<()> = OnceLock::new();
     let shut_down = || {
-        keep_the_pool_alive();
         // SAFETY: the gate keeps other threads away from the locks that this destroys.
         unsafe { uv_library_shutdown() };
         RETURNED.get_or_init(|| ());
     };
     if (0..2).all(|_| thread::Builder::new().spawn(shut_down).is_ok()) {
         RETURNED.wait();
-    }
-}
-
-/// Queues a job that never ends, so that the shutdown never gets as far as the pool's lock.
-/// An `FsPoll` on another thread takes that lock from inside libuv, where no gate can stop it.
-fn keep_the_pool_alive() {
-    extern "C" fn for_ever(_: *mut uv_work_t) {
-        thread::sleep(Duration::MAX);
-    }
-    // SAFETY: neither is freed. Until a job ends, libuv uses its loop only to count it.
-    unsafe {
-        let event_loop = Box::into_raw(Box::new(mem::zeroed()));
-        let job = Box::into_raw(Box::new(mem::zeroed()));
-        uv_queue_work(event_loop, job, Some(for_ever), None);
     }
 }

@@ -1,11 +1,13 @@
 //! Guards for what libuv does to the whole process on Unix.
 
+mod catcher;
 mod children;
 mod exit;
 mod signal_action;
 
 use std::ffi::c_int;
 
+pub(crate) use catcher::Catcher;
 pub(crate) use children::{close_child, exit_status, watch_children};
 pub(crate) use exit::{job_ended, prepare_for_exit, submit_job, unless_exiting};
 pub(crate) use signal_action::{change_watchers, unblock};
@@ -18,7 +20,17 @@ pub(crate) fn pool_is_gone() -> bool {
     false
 }
 
-/// Here libuv counts a watcher's signals, and puts off its close by itself.
-pub(crate) unsafe fn signal_on_its_way(_: *mut libuv_sys2::uv_signal_t) -> c_int {
-    0
+/// Keeps a host from unloading this code. A job can leave a thread-local's
+/// destructor on one of the pool's threads, which runs it when the process exits.
+pub(crate) fn stay_loaded() {
+    // SAFETY: `dladdr` fills in `library`, for which zeroes are valid. `dlopen` loads nothing.
+    unsafe {
+        let mut library: libc::Dl_info = std::mem::zeroed();
+        if libc::dladdr(stay_loaded as *const _, &mut library) != 0 {
+            libc::dlopen(
+                library.dli_fname,
+                libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE,
+            );
+        }
+    }
 }

@@ -1,8 +1,7 @@
-//! Gives a signal back the action that it had before libuv's handler replaced it.
+//! Gives a signal back the action that it had before our handler or libuv's replaced it.
 //!
-//! That is needed when its last watcher stops, since libuv sets the default action, and
-//! in a forked child. There libuv's handler would write a watcher's address to the
-//! parent's pipe, uncounted, and the parent might read it after freeing the watcher.
+//! That is needed when its last watcher stops, and in a forked child,
+//! where either handler would report the child's signals to the parent's loop.
 
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -17,23 +16,21 @@ use super::exit::unless_exiting;
 /// The earlier action of each signal that is watched, from signal 1 on.
 type Actions = [Option<sigaction>; 128];
 
-fn earlier_actions() -> MutexGuard<'static, Actions> {
+pub(super) fn earlier_actions() -> MutexGuard<'static, Actions> {
     static EARLIER: Mutex<Actions> = Mutex::new([None; 128]);
-    EARLIER.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Calls `change`, which starts or stops a watcher of `signal` and returns libuv's status.
-pub(crate) fn change_watchers(signal: c_int, change: impl FnOnce() -> c_int) -> c_int {
     static HOOKS: Once = Once::new();
     // SAFETY: the child's hook makes only calls that are allowed after a fork.
     HOOKS.call_once(|| unsafe {
         libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child));
     });
+    EARLIER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Calls `change`, which starts or stops libuv's watcher of `signal` and returns its status.
+pub(crate) fn change_watchers(signal: c_int, change: impl FnOnce() -> c_int) -> c_int {
     unless_exiting(|| {
         let mut actions = earlier_actions();
-        let Some(earlier) = actions.get_mut((signal as usize).wrapping_sub(1)) else {
-            return change();
-        };
+        let earlier = &mut actions[signal as usize - 1];
         let (before, status, after) = (action(signal), change(), action(signal));
         if after.sa_sigaction == libc::SIG_DFL {
             restore(signal, earlier.take());
@@ -55,7 +52,7 @@ pub(crate) fn unblock(signal: c_int) {
     }
 }
 
-fn action(signal: c_int) -> sigaction {
+pub(super) fn action(signal: c_int) -> sigaction {
     // SAFETY: this only fills in `action`, for which zeroes are valid.
     unsafe {
         let mut action = mem::zeroed();
@@ -64,7 +61,7 @@ fn action(signal: c_int) -> sigaction {
     }
 }
 
-fn restore(signal: c_int, earlier: Option<sigaction>) {
+pub(super) fn restore(signal: c_int, earlier: Option<sigaction>) {
     if let Some(earlier) = earlier {
         // SAFETY: the program had this action for this signal.
         unsafe { sigaction(signal, &earlier, ptr::null_mut()) };
@@ -92,6 +89,7 @@ extern "C" fn before_fork() {
 }
 
 extern "C" fn in_child() {
+    super::catcher::forget_all();
     let mut held = HELD.take();
     if let Some((actions, _)) = held.as_deref_mut() {
         for (signal, earlier) in (1..).zip(actions.iter_mut()) {

@@ -164,3 +164,25 @@ pub fn are_refused_for_signals_that_cannot_be_watched() {
     }
     event_loop.run().unwrap();
 }
+
+/// Before 1.48, libuv ran timers until none was due.
+pub fn of_timers_that_are_always_due_starve_nothing() {
+    for delay in [0, 1].map(Duration::from_millis) {
+        let event_loop = Loop::new().unwrap();
+        let again = move |_: &Loop, timer: &Timer| {
+            std::thread::sleep(delay * 3);
+            timer.restart(delay).unwrap();
+        };
+        let _timers = [(); 2].map(|()| timer(&event_loop, delay, again));
+        let (idle, mut turns) = (safe_uv::Idle::new(&event_loop).unwrap(), 0);
+        let each_turn = move |event_loop: &Loop, _: &_| {
+            std::thread::sleep(delay);
+            turns += 1;
+            if turns == 5 {
+                event_loop.stop();
+            }
+        };
+        idle.start(each_turn).unwrap();
+        event_loop.run().unwrap();
+    }
+}

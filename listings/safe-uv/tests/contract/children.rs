@@ -288,3 +288,10 @@ pub fn are_adopted_when_their_parent_ends_but_strangers_are_spared() {
     drop(event_loop);
     assert!(!descendants.signal(0));
 }
+
+#[cfg(unix)]
+pub fn are_not_found_on_a_path_that_is_too_long() {
+    let mut command = Command::new("no-such-program");
+    command.env("PATH", "x".repeat(4096));
+    assert!(command.spawn(&Loop::new().unwrap(), |_, _, _| {}).is_err());
+}

@@ -47,6 +47,7 @@ testkit::scenarios![
     callbacks::come_in_the_order_of_the_phases,
     callbacks::wait_for_a_delay_counted_from_the_call,
     callbacks::never_come_early,
+    callbacks::of_timers_that_are_always_due_starve_nothing,
     callbacks::are_refused_for_signals_that_cannot_be_watched,
     #[cfg(unix)]
     signals::of_a_forked_child_do_not_reach_the_parent,
@@ -56,6 +57,10 @@ testkit::scenarios![
     signals::arrive_even_if_they_were_blocked,
     #[cfg(unix)]
     signals::can_be_raised_and_are_not_ignored_while_watched,
+    #[cfg(unix)]
+    signals::all_arrive_after_a_flood_and_so_does_a_childs_exit,
+    #[cfg(unix)]
+    signals::that_were_ignored_are_never_fatal_while_watchers_come_and_go,
     exiting::from_a_job_keeps_its_status,
     exiting::waits_for_no_job,
     exiting::with_a_thread_local_loop_and_a_job_ends,
@@ -73,7 +78,9 @@ testkit::scenarios![
     #[cfg(unix)]
     files::a_short_write_is_an_error,
     #[cfg(unix)]
-    polling::the_descriptor_lasts_until_both_owners_have_finished,
+    polling::closing_closes_the_file_but_keeps_the_number_that_was_lent,
+    #[cfg(unix)]
+    polling::a_spawn_leaves_a_duplicate_non_blocking,
     #[cfg(unix)]
     polling::duplicates_are_polled_apart,
     #[cfg(unix)]
@@ -98,6 +105,12 @@ testkit::scenarios![
     udp::receiving_goes_on_after_an_error,
     udp::a_send_reports_after_a_close_but_not_after_the_loops_drop,
     watches::an_event_names_the_entry_and_may_close_and_panic,
+    #[cfg(target_os = "linux")]
+    watches::a_callback_that_changes_what_it_watches_starves_nothing,
+    #[cfg(target_os = "linux")]
+    watches::each_watch_calls_a_file_by_its_own_name,
+    #[cfg(target_os = "linux")]
+    watches::every_watch_hears_that_changes_were_lost,
     watches::polling_follows_a_name_through_its_absence,
     watches::polling_may_be_replaced_at_any_moment,
     panics::in_a_callback_come_out_of_run,
@@ -132,6 +145,10 @@ testkit::scenarios![
     #[cfg(unix)]
     pipes::connect_through_a_listener_that_removes_its_file,
     #[cfg(unix)]
+    pipes::have_a_listener_that_spares_its_successors_file,
+    #[cfg(unix)]
+    pipes::refuse_a_write_that_libuv_would_cut_short,
+    #[cfg(unix)]
     terminals::read_single_keys_until_a_panic_restores_them,
     #[cfg(unix)]
     terminals::take_turns_in_raw_mode,
@@ -152,6 +169,8 @@ testkit::scenarios![
     children::get_their_arguments_environment_and_directory,
     children::see_the_end_of_their_input_after_a_shutdown,
     children::that_cannot_start_leave_nothing,
+    #[cfg(unix)]
+    children::are_not_found_on_a_path_that_is_too_long,
     children::can_be_killed_and_their_callback_may_panic,
     children::that_are_dropped_delay_nothing_and_leave_no_zombie,
     #[cfg(unix)]
@@ -169,6 +188,8 @@ testkit::scenarios![
     #[cfg(target_os = "linux")]
     children::are_adopted_when_their_parent_ends_but_strangers_are_spared,
     sending_files::a_full_socket_holds_no_thread_and_the_count_is_what_arrives,
+    #[cfg(target_os = "linux")]
+    sending_files::a_head_is_not_held_back_for_a_file_that_has_ended,
     sending_files::a_stream_that_is_connecting_has_no_sender,
     sending_files::a_sender_neither_keeps_its_socket_nor_reaches_the_next_one,
     threads::a_job_runs_on_the_pool_and_reports_on_the_loop,

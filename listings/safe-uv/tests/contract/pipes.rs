@@ -91,3 +91,29 @@ pub fn connect_through_a_listener_that_removes_its_file() {
     log.expect(&["NotFound"]);
     assert!(late.unwrap().is_closed());
 }
+
+pub fn have_a_listener_that_spares_its_successors_file() {
+    let (folder, event_loop) = (crate::system::Folder::new(), Loop::new().unwrap());
+    let path = folder.join("socket");
+    let bind = || safe_uv::UnixListener::bind(&event_loop, &path, |_, _| {}).unwrap();
+    let old = bind();
+    std::fs::remove_file(&path).unwrap();
+    let new = bind();
+    drop(old);
+    assert!(path.exists());
+    drop(new);
+    assert!(!path.exists());
+}
+
+/// The pages are never touched, so they cost nothing, except under valgrind.
+pub fn refuse_a_write_that_libuv_would_cut_short() {
+    let event_loop = Loop::new().unwrap();
+    let (_reader, writer) = std::io::pipe().unwrap();
+    let pipe = Pipe::open(&event_loop, writer).unwrap();
+    let refused = pipe.write(vec![0; (1 << 32) + 1000], |_, _, _| unreachable!());
+    assert_eq!(
+        refused.unwrap_err().kind(),
+        std::io::ErrorKind::InvalidInput
+    );
+    assert_eq!(pipe.queued_bytes(), 0);
+}

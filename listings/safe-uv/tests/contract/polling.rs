@@ -1,23 +1,50 @@
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
 
-use safe_uv::{Loop, Poll, Ready};
+use safe_uv::{Command, Loop, Poll, Ready, Stdio};
 
 use crate::support::Log;
 
-pub fn the_descriptor_lasts_until_both_owners_have_finished() {
+pub fn closing_closes_the_file_but_keeps_the_number_that_was_lent() {
+    for drops_the_loop in [false, true] {
+        let event_loop = Loop::new().unwrap();
+        let (near, far) = UnixStream::pair().unwrap();
+        let poll = Poll::new(&event_loop, near).unwrap();
+        poll.start(Ready::Writable, |_, _, _| unreachable!())
+            .unwrap();
+        (&poll).write_all(b"open").unwrap();
+        let lent = poll.as_fd();
+        match drops_the_loop {
+            true => drop(event_loop),
+            false => poll.close(),
+        }
+        assert_eq!(io::read_to_string(far).unwrap(), "open");
+        assert!(poll.start(Ready::Both, |_, _, _| {}).is_err());
+        assert!((&poll).write(b"late").is_err() && lent.try_clone_to_owned().is_ok());
+    }
+}
+
+/// `uv_spawn` clears the flag, even if it fails. Descriptor 0 is inherited.
+pub fn a_spawn_leaves_a_duplicate_non_blocking() {
     let event_loop = Loop::new().unwrap();
-    let (near, mut far) = UnixStream::pair().unwrap();
-    far.set_nonblocking(true).unwrap();
+    let (near, _far) = UnixStream::pair().unwrap();
     let poll = Poll::new(&event_loop, near).unwrap();
-    poll.start(Ready::Writable, |_, _, _| unreachable!())
-        .unwrap();
-    drop(event_loop);
-    assert!(poll.start(Ready::Both, |_, _, _| {}).is_err());
-    (&poll).write_all(b"open").unwrap();
-    drop(poll);
-    assert_eq!(io::read_to_string(&mut far).unwrap(), "open");
+    let copy = || poll.as_fd().try_clone_to_owned().unwrap();
+    // SAFETY: this scenario has a process of its own, which reads no input.
+    unsafe { libc::dup2(poll.as_fd().as_raw_fd(), 0) };
+    for program in ["true", "/no/such/program"] {
+        for given in [false, true] {
+            let mut command = Command::new(program);
+            if given {
+                command.stdin(Stdio::null()).stdout(copy());
+            }
+            let _child = command.spawn(&event_loop, |_, _, _| {});
+            event_loop.run().unwrap();
+            let error = (&poll).read(&mut [0]).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::WouldBlock);
+        }
+    }
 }
 
 pub fn duplicates_are_polled_apart() {

@@ -77,3 +77,29 @@ pub fn a_stream_that_is_connecting_has_no_sender() {
     assert_eq!(error.kind(), std::io::ErrorKind::NotConnected);
     event_loop.run().unwrap();
 }
+
+/// Bytes that the kernel holds back count as unsent, though the peer has room.
+#[cfg(target_os = "linux")]
+pub fn a_head_is_not_held_back_for_a_file_that_has_ended() {
+    use std::io::Read;
+    let (folder, event_loop) = (crate::system::Folder::new(), Loop::new().unwrap());
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let stream =
+        TcpStream::connect(&event_loop, server.local_addr().unwrap(), |_, _, _| {}).unwrap();
+    event_loop.run().unwrap();
+    stream.set_nodelay(true).unwrap();
+    let (mut peer, sender) = (server.accept().unwrap().0, stream.file_sender().unwrap());
+    for (body, limit) in [("", 100), ("body", 100), ("body", 4), ("body", 0)] {
+        std::fs::write(folder.join("file"), body).unwrap();
+        let file = std::fs::File::open(folder.join("file")).unwrap();
+        let sent = sender.try_send(b"head", &file, limit).unwrap();
+        let (mut socket, mut unsent) = (0, 0);
+        // SAFETY: the stream is open, and each call writes one `int`.
+        unsafe {
+            safe_uv::sys::uv_fileno(stream.as_raw().unwrap(), &mut socket);
+            libc::ioctl(socket, libc::SIOCOUTQNSD, &mut unsent);
+        }
+        assert_eq!(unsent, 0, "{body:?}, up to {limit}");
+        peer.read_exact(&mut vec![0; sent]).unwrap();
+    }
+}

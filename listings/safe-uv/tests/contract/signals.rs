@@ -1,10 +1,12 @@
 //! A signal's action and mask, which are not the loop's alone.
 
+use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
-use std::{mem, ptr};
+use std::{mem, ptr, thread};
 
 use safe_uv::{Check, Loop, Signal};
+use testkit::valgrind;
 
 use crate::support::{Log, NOW, holding, timer};
 
@@ -112,4 +114,53 @@ pub fn can_be_raised_and_are_not_ignored_while_watched() {
     Signal::raise(libc::SIGPIPE).unwrap();
     event_loop.run().unwrap();
     log.expect(&["raised"]);
+}
+
+/// libuv's pipe has room for 4,096.
+pub fn all_arrive_after_a_flood_and_so_does_a_childs_exit() {
+    const FLOOD: usize = 5000;
+    let (event_loop, log) = (Loop::new().unwrap(), Log::default());
+    let _watchers = [(libc::SIGUSR1, FLOOD), (libc::SIGUSR2, 1)].map(|(number, mut left)| {
+        let (signal, seen) = (Signal::new(&event_loop).unwrap(), log.clone());
+        let count = left;
+        let callback = move |_: &Loop, signal: &Signal| {
+            left -= 1;
+            if left == 0 {
+                seen.push("heard");
+                signal.stop();
+            }
+        };
+        signal.start(number, callback).unwrap();
+        (0..count).for_each(|_| Signal::raise(number).unwrap());
+        signal
+    });
+    let seen = log.clone();
+    let child = safe_uv::Command::new("true").spawn(&event_loop, move |_, _, _| seen.push("heard"));
+    let id = child.as_ref().unwrap().id();
+    // SAFETY: zeroes are a valid `siginfo_t`. This waits for the end, and reaps nothing.
+    unsafe {
+        libc::waitid(
+            libc::P_PID,
+            id,
+            &mut mem::zeroed(),
+            libc::WEXITED | libc::WNOWAIT,
+        )
+    };
+    event_loop.run().unwrap();
+    log.expect(&["heard"; 3]);
+}
+
+pub fn that_were_ignored_are_never_fatal_while_watchers_come_and_go() {
+    let event_loop = Loop::new().unwrap();
+    let writer = thread::spawn(|| {
+        let mut pipe = io::pipe().unwrap().1;
+        for _ in 0..if valgrind::enabled() { 500 } else { 50_000 } {
+            assert!(pipe.write(b"!").is_err());
+        }
+    });
+    while !writer.is_finished() {
+        drop(watching(&event_loop, libc::SIGPIPE));
+        event_loop.run().unwrap();
+    }
+    writer.join().unwrap();
 }

@@ -76,3 +76,55 @@ pub fn polling_may_be_replaced_at_any_moment() {
     event_loop.run().unwrap();
     log.expect(&["released"; 200]);
 }
+
+#[cfg(target_os = "linux")]
+pub fn a_callback_that_changes_what_it_watches_starves_nothing() {
+    let (folder, event_loop) = (Folder::new(), Loop::new().unwrap());
+    let path = folder.join("notes");
+    let write = move || fs::write(&path, "text").unwrap();
+    let again = write.clone();
+    let watch = FsEvent::watch(&event_loop, &*folder, move |_, _, _| again()).unwrap();
+    write();
+    let _end = crate::support::timer(&event_loop, Duration::from_millis(5), move |_, _| {
+        watch.close()
+    });
+    event_loop.run().unwrap();
+}
+
+#[cfg(target_os = "linux")]
+pub fn each_watch_calls_a_file_by_its_own_name() {
+    let (folder, event_loop, log) = (Folder::new(), Loop::new().unwrap(), Log::default());
+    fs::write(folder.join("first"), "").unwrap();
+    fs::hard_link(folder.join("first"), folder.join("second")).unwrap();
+    let _watches = ["first", "second"].map(|name| {
+        let seen = log.clone();
+        FsEvent::watch(&event_loop, folder.join(name), move |_, watch, change| {
+            seen.push(change.unwrap().name == Some(name.into()));
+            watch.close();
+        })
+    });
+    fs::write(folder.join("second"), "text").unwrap();
+    event_loop.run().unwrap();
+    log.expect(&["true"; 2]);
+}
+
+/// The change that is lost is not in the folder that filled the queue.
+#[cfg(target_os = "linux")]
+pub fn every_watch_hears_that_changes_were_lost() {
+    use std::io::Write;
+    let (busy, quiet, event_loop) = (Folder::new(), Folder::new(), Loop::new().unwrap());
+    let _watches = [&busy, &quiet].map(|folder| {
+        FsEvent::watch(&event_loop, &**folder, |_, watch, change| {
+            if change.unwrap() == safe_uv::Change::UNKNOWN {
+                watch.close();
+            }
+        })
+    });
+    let room = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap();
+    let files = ["a", "b"].map(|name| fs::File::create(busy.join(name)).unwrap());
+    for mut file in files.iter().cycle().take(room.trim().parse().unwrap()) {
+        file.write_all(b"!").unwrap();
+    }
+    fs::write(quiet.join("notes"), "text").unwrap();
+    event_loop.run().unwrap();
+}
