@@ -10,6 +10,7 @@ mod folder;
 mod mdbook;
 mod new;
 mod nginx;
+mod old_libuv;
 mod passes;
 mod prerequisites;
 mod shell;
@@ -36,7 +37,8 @@ enum Task {
     /// Install what the tests need, then run them: debug, optimised, under valgrind and in a browser
     Test {
         /// Test only this chapter, named after its folder, such as `timers`.
-        /// Or `windows`, to cross-build and run under Wine, or `macos`, to type-check
+        /// Or `windows`, to cross-build and run under Wine, `macos`, to type-check,
+        /// or `old-libuv`, to test the libraries on libuv 1.46
         topic: Option<String>,
         /// After `windows` or `macos`: only this chapter
         chapter: Option<String>,
@@ -85,6 +87,7 @@ fn run(task: Task) -> Result<()> {
         Task::Test { topic, chapter } => match (topic.as_deref(), chapter.as_deref()) {
             (Some("windows"), chapter) => cross::windows(chapter),
             (Some("macos"), chapter) => cross::macos(chapter),
+            (Some("old-libuv"), None) => old_libuv::test(),
             (topic, None) => passes::test(topic),
             (_, Some(extra)) => bail!("unexpected `{extra}`: name one chapter"),
         },

@@ -49,6 +49,9 @@ pub const LISTINGS: &[Need] = &[
     need("uv.h", ["libuv1-dev", "libuv-devel", "libuv"]),
 ];
 
+/// What linking a shared libuv takes.
+pub const PKG_CONFIG: &[Need] = &[need("pkg-config", ["pkgconf"; 3])];
+
 /// What the tests of the rendered site use.
 pub const SITE: &[Need] = &[
     need("chromium", ["chromium"; 3]),
