@@ -28,6 +28,7 @@ futures = { version = "0.3", default-features = false, features = ["async-await"
 libc = "0.2"
 libuv-sys2 = { version = "1", features = ["system"] }
 safe-uv.path = 'ROOT/listings/safe-uv'
+socket2 = "0.6"
 testkit.path = 'ROOT/tools/testkit'
 
 [[test]]
