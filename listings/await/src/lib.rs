@@ -26,58 +26,37 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations)]
 
-mod budget;
-mod compat;
-mod descendants;
 pub mod fs;
-mod listener;
-mod lookup;
-mod mailbox;
-mod pipe;
-#[cfg(unix)]
-mod poll;
+mod io;
+mod net;
 mod process;
 mod random;
-mod raw;
-mod reader;
-mod request;
 mod runtime;
-mod signal;
-mod standard;
-mod stream;
-mod task;
 mod time;
-#[cfg(unix)]
-mod tty;
-mod udp;
-#[cfg(unix)]
-mod unix_socket;
-mod watch;
-mod writer;
 
-pub use compat::Compat;
+pub use fs::watch::{FsEvent, FsPoll};
+pub use io::compat::Compat;
+pub use io::pipe::Pipe;
 #[cfg(unix)]
-pub use descendants::Descendants;
-pub use descendants::Stopped;
-pub use listener::TcpListener;
-pub use lookup::{lookup_addr, lookup_host};
-pub use pipe::Pipe;
+pub use io::poll::AsyncFd;
+pub use io::reader::{Chunk, Reader};
+pub use io::standard::{Stdin, Stdout};
+pub use io::stream::{Stream, TcpStream};
 #[cfg(unix)]
-pub use poll::AsyncFd;
-pub use process::{Child, Command};
+pub use io::tty::Tty;
+pub use io::writer::Writer;
+pub use net::listener::TcpListener;
+pub use net::lookup::{lookup_addr, lookup_host};
+pub use net::udp::UdpSocket;
+#[cfg(unix)]
+pub use net::unix_socket::{UnixListener, UnixStream};
+pub use process::child::{Child, Command};
+#[cfg(unix)]
+pub use process::descendants::Descendants;
+pub use process::descendants::Stopped;
+pub use process::signal::Signal;
 pub use random::random;
-pub use raw::with_loop;
-pub use reader::{Chunk, Reader};
+pub use runtime::raw::with_loop;
+pub use runtime::task::{JoinHandle, TaskGroup, block_on, spawn, spawn_blocking, yield_now};
 pub use safe_uv::{self, Change, FileSender, Stdio, kind};
-pub use signal::Signal;
-pub use standard::{Stdin, Stdout};
-pub use stream::{Stream, TcpStream};
-pub use task::{JoinHandle, TaskGroup, block_on, spawn, spawn_blocking, yield_now};
 pub use time::{sleep, timeout};
-#[cfg(unix)]
-pub use tty::Tty;
-pub use udp::UdpSocket;
-#[cfg(unix)]
-pub use unix_socket::{UnixListener, UnixStream};
-pub use watch::{FsEvent, FsPoll};
-pub use writer::Writer;

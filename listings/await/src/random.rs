@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::request::ask;
+use crate::runtime::request::ask;
 
 /// Gets `length` random bytes that are fit for keys. If you drop the future, they are thrown away.
 ///

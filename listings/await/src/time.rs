@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 
 use safe_uv::Timer;
 
-use crate::mailbox::Mailbox;
-use crate::{budget, runtime};
+use crate::runtime::budget;
+use crate::runtime::executor;
+use crate::runtime::mailbox::Mailbox;
 
 /// Waits for at least `delay`, counted from the first poll.
 ///
@@ -19,7 +20,7 @@ pub async fn sleep(delay: Duration) {
     let start = Instant::now();
     loop {
         let (outbox, inbox) = Mailbox::pair();
-        let timer = Timer::new(&runtime::current().event_loop).expect("a timer needs only memory");
+        let timer = Timer::new(&executor::current().event_loop).expect("a timer needs only memory");
         let left = delay.saturating_sub(start.elapsed());
         timer
             .start(left, move |_, _| outbox.deliver(()))

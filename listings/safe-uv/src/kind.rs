@@ -1,9 +1,9 @@
 //! The kinds of [`Stream`](crate::Stream). You need these names only to write code for all of them.
 
-pub use crate::pipe::PipeKind as Pipe;
-pub use crate::tcp::TcpKind as Tcp;
+pub use crate::io::pipe::PipeKind as Pipe;
 #[cfg(unix)]
-pub use crate::tty::TtyKind as Tty;
+pub use crate::io::tty::TtyKind as Tty;
+pub use crate::net::tcp::TcpKind as Tcp;
 
 /// A kind of stream. Only this crate can add one.
 pub trait Kind: sealed::Differences {}

@@ -1,4 +1,4 @@
-//! A safe layer over every type of handle and request in libuv: timers, sockets, files,
+//! A safe layer over libuv: timers, sockets, files,
 //! processes, signals, terminals, watches, pool work, and messages from other threads.
 //!
 //! ```
@@ -66,76 +66,42 @@
 
 #![warn(missing_docs, missing_debug_implementations)]
 
-mod address;
-mod callback;
-mod channel;
-mod child;
-mod command;
-#[cfg(unix)]
-mod descendants;
-mod early;
-mod error;
-mod event_loop;
-mod family;
-mod file_sender;
 pub mod fs;
-mod fs_event;
-mod fs_poll;
-mod guest;
-mod handle;
+mod io;
 pub mod kind;
-mod listener;
-mod lookup;
-#[cfg_attr(unix, path = "unix/mod.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
+mod net;
 mod os;
-mod pipe;
-#[cfg(unix)]
-mod poll;
-mod pool;
-mod random;
-mod raw;
-mod request;
-mod signal;
-mod standard;
-mod stdio;
-mod stream;
-mod tcp;
-mod timer;
-#[cfg(unix)]
-mod tty;
-mod udp;
-#[cfg(unix)]
-mod unix_socket;
-mod watcher;
-mod work;
+mod process;
+mod runtime;
+mod threads;
+mod time;
 
-pub use channel::{Receiver, Sender, channel};
-pub use child::Child;
-pub use command::Command;
+pub use fs::event::{Change, FsEvent};
+pub use fs::poll::FsPoll;
+pub use io::pipe::Pipe;
 #[cfg(unix)]
-pub use descendants::Descendants;
-pub use event_loop::Loop;
-pub use file_sender::FileSender;
-pub use fs_event::{Change, FsEvent};
-pub use fs_poll::FsPoll;
+pub use io::poll::{Poll, Ready};
+pub use io::standard::{Stdin, Stdout};
+pub use io::stream::Stream;
+#[cfg(unix)]
+pub use io::tty::Tty;
 /// The raw bindings that this crate links. See [`Loop::as_raw`].
 pub use libuv_sys2 as sys;
-pub use listener::TcpListener;
-pub use lookup::{lookup_addr, lookup_host};
-pub use pipe::Pipe;
+pub use net::file_sender::FileSender;
+pub use net::listener::TcpListener;
+pub use net::lookup::{lookup_addr, lookup_host};
+pub use net::tcp::TcpStream;
+pub use net::udp::UdpSocket;
 #[cfg(unix)]
-pub use poll::{Poll, Ready};
-pub use random::random;
-pub use signal::Signal;
-pub use standard::{Stdin, Stdout};
-pub use stdio::Stdio;
-pub use stream::Stream;
-pub use tcp::TcpStream;
-pub use timer::Timer;
+pub use net::unix_socket::{UnixListener, UnixStream};
+pub use process::child::Child;
+pub use process::command::Command;
 #[cfg(unix)]
-pub use tty::Tty;
-pub use udp::UdpSocket;
-#[cfg(unix)]
-pub use unix_socket::{UnixListener, UnixStream};
-pub use watcher::{Check, Idle, Prepare};
+pub use process::descendants::Descendants;
+pub use process::redirect::Stdio;
+pub use process::signal::Signal;
+pub use runtime::event_loop::Loop;
+pub use threads::channel::{Receiver, Sender, channel};
+pub use threads::random::random;
+pub use time::timer::Timer;
+pub use time::watcher::{Check, Idle, Prepare};

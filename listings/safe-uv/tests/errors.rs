@@ -1,7 +1,7 @@
 //! Every one of libuv's codes, though few can be provoked through the public API.
 
 #[expect(dead_code)]
-#[path = "../src/error.rs"]
+#[path = "../src/runtime/error.rs"]
 mod error;
 
 use std::ffi::c_int;

@@ -6,7 +6,7 @@ use std::path::Path;
 use preprocessor::Book;
 
 const COUNTDOWN: &str = "../listings/loop/src/bin/loop_countdown.rs";
-const SAFE_TIMER: &str = "../listings/safe-uv/src/timer.rs";
+const SAFE_TIMER: &str = "../listings/safe-uv/src/time/timer.rs";
 
 fn book() -> Book {
     Book::new(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."))

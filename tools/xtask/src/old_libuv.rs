@@ -66,6 +66,8 @@ pub fn test() -> Result<()> {
         .args(["test", "--no-fail-fast", "--manifest-path"])
         .arg(folder.join("Cargo.toml"))
         .env("CARGO_TARGET_DIR", target)
+        // As in Node, which has turned off the io_uring that this release uses for files.
+        .env("UV_USE_IO_URING", "0")
         .env("PKG_CONFIG_PATH", library.join("pkgconfig"))
         .env("LD_LIBRARY_PATH", library))
 }

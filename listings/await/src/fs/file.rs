@@ -6,8 +6,8 @@ use std::{io, mem};
 use safe_uv::Loop;
 use safe_uv::fs::{self, Metadata, OpenOptions};
 
-use crate::budget;
-use crate::request::{Answer, Done, ask, start};
+use crate::runtime::budget;
+use crate::runtime::request::{Answer, Done, ask, start};
 
 /// An open file. Dropping it closes it, once its requests have finished.
 ///

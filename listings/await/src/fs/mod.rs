@@ -10,6 +10,7 @@
 //! ```
 
 mod file;
+pub(crate) mod watch;
 
 use std::ffi::OsString;
 use std::io;
@@ -18,7 +19,7 @@ use std::path::Path;
 use safe_uv::fs;
 pub use safe_uv::fs::{Metadata, OpenOptions};
 
-use crate::request::ask;
+use crate::runtime::request::ask;
 pub use file::File;
 
 /// Reads a whole file. If you drop the future, the bytes are thrown away.

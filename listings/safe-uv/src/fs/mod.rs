@@ -14,10 +14,12 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+pub(crate) mod event;
 mod file;
 mod metadata;
 mod options;
 pub(crate) mod path;
+pub(crate) mod poll;
 pub(crate) mod request;
 
 use std::ffi::OsString;

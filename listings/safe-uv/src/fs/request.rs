@@ -5,9 +5,10 @@ use std::io;
 
 use libuv_sys2::{uv_fs_cb, uv_fs_req_cleanup, uv_fs_t, uv_loop_t};
 
-use crate::error::check;
-use crate::request::Request;
-use crate::{Loop, pool};
+use crate::Loop;
+use crate::runtime::error::check;
+use crate::runtime::request::Request;
+use crate::threads::pool_request;
 
 /// Copies the answer out of a request that has succeeded, before it is cleaned up.
 /// It runs even while the loop is being dropped, so that an opened file gets an owner.
@@ -28,7 +29,7 @@ pub(crate) unsafe fn submit<T, F: FnOnce(&Loop, io::Result<T>) + 'static>(
     take: Take<T>,
     done: F,
 ) -> io::Result<()> {
-    pool::submit::<uv_fs_t, _>(event_loop, (take, done), |request| {
+    pool_request::submit::<uv_fs_t, _>(event_loop, (take, done), |request| {
         let status = start(event_loop.raw(), request.cast(), Some(on_done::<T, F>));
         if status < 0 {
             // SAFETY: a request that was refused may be cleaned up.
@@ -44,7 +45,7 @@ unsafe extern "C" fn on_done<T, F: FnOnce(&Loop, io::Result<T>)>(raw: *mut uv_fs
         let take = (*raw.cast::<Request<uv_fs_t, (Take<T>, F)>>()).owned.0;
         let answer = check((*raw).result.min(0) as c_int).map(|()| take(raw));
         uv_fs_req_cleanup(raw);
-        pool::finish((*raw).loop_, raw, |event_loop, (_, done): (Take<T>, F)| {
+        pool_request::finish((*raw).loop_, raw, |event_loop, (_, done): (Take<T>, F)| {
             done(event_loop, answer)
         });
     }

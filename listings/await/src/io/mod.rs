@@ -1,0 +1,12 @@
+//! Streams of bytes, and bare descriptors.
+
+pub(crate) mod compat;
+pub(crate) mod pipe;
+#[cfg(unix)]
+pub(crate) mod poll;
+pub(crate) mod reader;
+pub(crate) mod standard;
+pub(crate) mod stream;
+#[cfg(unix)]
+pub(crate) mod tty;
+pub(crate) mod writer;

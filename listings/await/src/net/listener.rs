@@ -1,0 +1,56 @@
+//! Accepting connections.
+
+use std::cell::Cell;
+use std::io;
+use std::net::SocketAddr;
+use std::rc::Rc;
+
+use crate::TcpStream;
+use crate::runtime::budget;
+use crate::runtime::executor;
+use crate::runtime::mailbox::Mailbox;
+
+/// A listening TCP socket. Dropping it closes it.
+#[derive(Debug)]
+pub struct TcpListener {
+    socket: safe_uv::TcpListener,
+    /// How many connections libuv holds. On Windows there can be several.
+    waiting: Rc<Cell<usize>>,
+    arrival: Rc<Mailbox<()>>,
+}
+
+impl TcpListener {
+    /// Listens on `address`.
+    pub fn bind(address: SocketAddr) -> io::Result<Self> {
+        let (outbox, arrival) = Mailbox::pair();
+        let waiting = Rc::new(Cell::new(0));
+        let count = Rc::clone(&waiting);
+        let event_loop = &executor::current_or_error()?.event_loop;
+        let socket = safe_uv::TcpListener::bind(event_loop, address, move |_, _| {
+            count.set(count.get() + 1);
+            outbox.deliver(());
+        })?;
+        Ok(Self {
+            socket,
+            waiting,
+            arrival,
+        })
+    }
+
+    /// Waits for a connection. Dropping the future loses none.
+    // ANCHOR: accept
+    pub async fn accept(&mut self) -> io::Result<TcpStream> {
+        budget::spend().await;
+        while self.waiting.get() == 0 {
+            self.arrival.take().await?;
+        }
+        self.waiting.set(self.waiting.get() - 1);
+        self.socket.accept().map(TcpStream::new)
+    }
+    // ANCHOR_END: accept
+
+    /// The address that the socket is bound to, with the port that the system chose for port 0.
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.socket.local_addr()
+    }
+}

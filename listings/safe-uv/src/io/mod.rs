@@ -1,0 +1,10 @@
+//! Streams of bytes, and bare descriptors.
+
+pub(crate) mod early;
+pub(crate) mod pipe;
+#[cfg(unix)]
+pub(crate) mod poll;
+pub(crate) mod standard;
+pub(crate) mod stream;
+#[cfg(unix)]
+pub(crate) mod tty;

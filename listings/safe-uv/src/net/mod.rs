@@ -1,0 +1,10 @@
+//! Sockets and names.
+
+pub(crate) mod address;
+pub(crate) mod file_sender;
+pub(crate) mod listener;
+pub(crate) mod lookup;
+pub(crate) mod tcp;
+pub(crate) mod udp;
+#[cfg(unix)]
+pub(crate) mod unix_socket;

@@ -1,0 +1,75 @@
+//! Borrowing a loop that a host owns and runs.
+
+use std::any::Any;
+use std::io;
+use std::ptr::NonNull;
+
+use libuv_sys2::{uv_loop_t, uv_timer_init, uv_timer_t};
+
+use crate::runtime::event_loop::Inner;
+use crate::runtime::handle::{Handle, State};
+use crate::runtime::host::{self, Guest};
+use crate::{Loop, os};
+
+/// A handle that is never started. It keeps the host from closing the loop under the
+/// guest, and ensures that there is a close callback from which to call `on_gone`.
+struct Anchor;
+
+impl State for Anchor {
+    fn release(&self) {}
+}
+
+impl Loop {
+    /// Borrows a loop that a host, such as Node or a C program, owns and runs.
+    ///
+    /// Handles and jobs work as on any loop, but [`run`](Self::run) and
+    /// [`Signal::new`](crate::Signal::new) fail, and [`stop`](Self::stop) does nothing.
+    /// When a callback or a job panics, `on_panic` gets the payload and the guest carries on.
+    ///
+    /// Dropping the guest, which a callback may do, closes its handles, cancels the jobs
+    /// that have not started, and returns without waiting. Once libuv has given everything
+    /// back, a later callback calls `on_gone`. The host may then close its loop. A panic in
+    /// either closure is dropped. On Unix your library stays loaded from now on.
+    ///
+    /// # Errors
+    /// `AlreadyExists` if this copy of the library has a guest on `host` that has not gone.
+    ///
+    /// # Safety
+    /// - `host` is an initialised loop of the same copy of libuv that this crate calls.
+    ///   It is not the [raw loop](Self::as_raw) of a `Loop` from [`new`](Self::new).
+    /// - Until `on_gone`, it stays where it is, and only this thread uses it.
+    /// - The host leaves the guest's handles alone, even in a `uv_walk`, and
+    ///   does not run the loop from inside one of the guest's callbacks.
+    pub unsafe fn guest(
+        host: *mut uv_loop_t,
+        on_panic: impl Fn(Box<dyn Any + Send>) + 'static,
+        on_gone: impl FnOnce() + 'static,
+    ) -> io::Result<Self> {
+        if host::find(host).is_some() {
+            let message = "the loop already has a guest";
+            return Err(io::Error::new(io::ErrorKind::AlreadyExists, message));
+        }
+        os::stay_loaded();
+        let guest = Guest::new(host, Box::new(on_panic), Box::new(on_gone));
+        let this = Self(NonNull::from(Box::leak(Inner::new(Some(Box::new(guest))))));
+        // SAFETY: the guest's last callback unlists it before it frees it. The host's loop is open.
+        unsafe {
+            this.inner()
+                .guest
+                .iter()
+                .for_each(|guest| guest.list(this.0.cast()));
+            Handle::<uv_timer_t, _>::new(host, Anchor, |l, raw| uv_timer_init(l, raw))?
+                .leave_open();
+        }
+        Ok(this)
+    }
+
+    /// Refuses `what` to a guest, whose signal handlers, exit hooks and threads could outlive its code.
+    pub(crate) fn refuse_guest(&self, what: &str) -> io::Result<()> {
+        if self.inner().guest.is_some() {
+            let message = format!("{what} belong to the host");
+            return Err(io::Error::new(io::ErrorKind::Unsupported, message));
+        }
+        Ok(())
+    }
+}
