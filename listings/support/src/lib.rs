@@ -3,6 +3,7 @@
 mod address;
 mod buffer;
 mod error;
+mod file;
 mod output;
 mod signal;
 mod socket;
@@ -10,6 +11,7 @@ mod socket;
 pub use address::{address_argument, from_sockaddr, to_sockaddr};
 pub use buffer::buf_of;
 pub use error::{check, error_name, uv_error};
+pub use file::{survive_size_limit, write_to};
 pub use output::{complain, print, say, wait_for_room};
 pub use signal::unblock;
 pub use socket::{connected_pair, into_raw};
