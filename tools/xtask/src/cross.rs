@@ -1,4 +1,14 @@
 //! `cargo xtask test windows` and `cargo xtask test macos`: other systems, checked from Linux.
+//!
+//! The first lints for MinGW, type-checks with the enums of Microsoft's compiler, and runs the
+//! main transcripts and the listings' tests under Wine. The second only type-checks, with Linux's
+//! bindings, so it cannot see a difference inside libuv's structs or a test that calls a GNU tool.
+//!
+//! Prefer one spelling that works everywhere, and keep any `#[cfg]` in a small helper, outside
+//! the excerpts. A program whose subject is not portable has `//! Unix only: REASON.` or
+//! `//! Linux only: REASON.` in its header, and `required-features` as in listings/timer/Cargo.toml.
+//! If it would compile elsewhere and then go wrong, it has a `compile_error!` too. A test says
+//! `#[cfg_attr(not(target_os = "linux"), ignore = "Linux only: REASON")]`.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -12,9 +22,10 @@ use preprocessor::Book;
 
 use crate::chapters::listing_packages;
 use crate::conda;
-use crate::passes::announce;
 use crate::prerequisites::{BUILD, WINDOWS, ensure_installed};
 use crate::shell::{cargo, command, installed, root, run, workspace};
+use crate::suite;
+use crate::timing::announce;
 
 const WINDOWS_TARGET: &str = "x86_64-pc-windows-gnu";
 const MACOS_TARGET: &str = "aarch64-apple-darwin";
@@ -30,10 +41,11 @@ pub fn windows(chapter: Option<&str>) -> Result<()> {
     let cross = Cross::new("windows", WINDOWS_TARGET, options.map(String::from).into())?;
     ensure_installed(&[BUILD, WINDOWS])?;
 
-    announce("building for Windows");
+    announce("linting for Windows");
     let report = cross.check(chapter, &packages)?;
     announce("type-checking with the enums of Microsoft's compiler");
     check_with_signed_enums(&cross, &packages, bindings(&report)?)?;
+    announce("building the tests for Windows");
     run(cross
         .cargo("build", &packages)
         .args(["--keep-going", "--test", "*"]))?;
@@ -44,15 +56,15 @@ pub fn windows(chapter: Option<&str>) -> Result<()> {
         .join("target/windows")
         .join(WINDOWS_TARGET)
         .join("debug");
-    // `safe-uv`, which can be selected alone, has no programs.
-    let transcripts = if packages == ["safe-uv"] {
-        Ok(())
-    } else {
-        run(cargo()
-            .args(["test", "--no-fail-fast", "--test", "transcripts"])
-            .args(selecting(&packages))
-            .env("LISTINGS_WINE", programs))
-    };
+    let mut binaries = suite::build(&mut for_linux(chapter, &packages)?)?;
+    binaries.retain(|it| it.is_of_a_listing() && it.name == "transcripts");
+    let jobs = binaries.iter().map(|binary| {
+        let mut job = binary.command();
+        job.env("LISTINGS_WINE", &programs);
+        job.env("RUST_TEST_THREADS", "4");
+        job
+    });
+    let transcripts = suite::run_all(jobs, 2);
     announce("tests, under Wine");
     run(cross
         .cargo("test", &packages)
@@ -65,12 +77,20 @@ pub fn macos(chapter: Option<&str>) -> Result<()> {
     let packages = listing_packages(chapter)?;
     let mut cross = Cross::new("macos", MACOS_TARGET, Vec::new())?;
     ensure_installed(&[BUILD])?;
-    let report = messages(cargo().args(["build", "--package", "listing-setup"]))?;
+    let report = suite::compile(&mut for_linux(chapter, &packages)?)?;
     let option = using_bindings(MACOS_TARGET, bindings(&report)?);
     cross.options.push(option);
 
     announce("type-checking for macOS");
     cross.check(chapter, &packages).map(drop)
+}
+
+/// The build that `cargo xtask test` makes, so that there is usually nothing left to compile.
+fn for_linux(chapter: Option<&str>, packages: &[String]) -> Result<Command> {
+    match chapter {
+        Some(_) => Ok(suite::of_packages(packages)),
+        None => suite::of_workspace(),
+    }
 }
 
 /// A C enum is an `int` to Microsoft's compiler, and mostly unsigned to MinGW's.
@@ -89,7 +109,7 @@ fn check_with_signed_enums(cross: &Cross, packages: &[String], mingw: &Path) -> 
     }
     run(cross
         .cargo("check", packages)
-        .args(["--keep-going", "--all-targets"])
+        .args(["--keep-going", "--bins", "--test", "*"])
         .arg(using_bindings(WINDOWS_TARGET, &folder)))
 }
 
@@ -226,7 +246,9 @@ impl Cross {
             let is_allowed = listing.mark()?.is_none_or(|mark| mark.allows(os));
             match (is_allowed, compiled.contains(name)) {
                 (true, false) => {
-                    anyhow::bail!("{name} does not compile for {os}: port it, or mark it")
+                    anyhow::bail!(
+                        "{name} does not compile for {os}: port it, or mark it as tools/xtask/src/cross.rs says"
+                    )
                 }
                 (false, true) => anyhow::bail!("{name} is marked, and yet compiles for {os}"),
                 _ => portable += usize::from(is_allowed),

@@ -14,6 +14,8 @@ mod old_libuv;
 mod passes;
 mod prerequisites;
 mod shell;
+mod suite;
+mod timing;
 mod trace;
 
 use std::ffi::OsString;
@@ -34,10 +36,10 @@ enum Task {
     },
     /// Write the site to book/
     Build,
-    /// Install what the tests need, then run them: debug, optimised, under valgrind and in a browser
+    /// Install what the tests need, then run them: natively, under valgrind and in a browser
     Test {
         /// Test only this chapter, named after its folder, such as `timers`.
-        /// Or `windows`, to cross-build and run under Wine, `macos`, to type-check,
+        /// Or `sweeps`, for the slowest checks, `windows`, to cross-build and run under Wine, `macos`, to type-check,
         /// or `old-libuv`, to test the libraries on libuv 1.46
         topic: Option<String>,
         /// After `windows` or `macos`: only this chapter
@@ -66,7 +68,9 @@ enum Task {
 }
 
 fn main() -> ExitCode {
-    match run(Task::parse()) {
+    let result = run(Task::parse());
+    timing::report();
+    match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
@@ -88,7 +92,9 @@ fn run(task: Task) -> Result<()> {
             (Some("windows"), chapter) => cross::windows(chapter),
             (Some("macos"), chapter) => cross::macos(chapter),
             (Some("old-libuv"), None) => old_libuv::test(),
-            (topic, None) => passes::test(topic),
+            (Some("sweeps"), None) => passes::sweeps(),
+            (Some(topic), None) => passes::chapter(topic),
+            (None, None) => passes::test(),
             (_, Some(extra)) => bail!("unexpected `{extra}`: name one chapter"),
         },
         Task::Refresh { topic } => passes::refresh(topic.as_deref()),

@@ -7,7 +7,8 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::shell::{cargo, command, run, workspace};
+use crate::conda;
+use crate::shell::{self, cargo, command, run, workspace};
 
 const PINNED: &str = "0.5.4";
 
@@ -41,7 +42,7 @@ pub fn ready() -> Result<Command> {
     Ok(command(mdbook))
 }
 
-/// A 0.5 release from PATH, or else the pinned one, installed under the target folder.
+/// A 0.5 release from PATH, or else one under the target folder: conda-forge's, or compiled.
 pub fn executable() -> Result<PathBuf> {
     if let Some(found) = which::which_all("mdbook")?.find(|path| is_suitable(path)) {
         return Ok(found);
@@ -52,6 +53,11 @@ pub fn executable() -> Result<PathBuf> {
         .into_std_path_buf();
     let installed = folder.join("bin").join(format!("mdbook{EXE_SUFFIX}"));
     if !is_suitable(&installed) {
+        let built = shell::installed("mdbook").join("bin/mdbook");
+        let fetch = || conda::is_available() && conda::install("mdbook", "=0.5", &[]).is_ok();
+        if is_suitable(&built) || (fetch() && is_suitable(&built)) {
+            return Ok(built);
+        }
         eprintln!(
             "No mdBook 0.5 is on PATH. Compiling {PINNED} into {}.\n\
              This happens once, and takes a few minutes.",

@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::conda;
 use crate::prerequisites::{BUILD, PKG_CONFIG, ensure_installed};
 use crate::shell::{cargo, installed, root, run, workspace};
+use crate::timing::announce;
 
 const VERSION: &str = "=1.46";
 
@@ -51,6 +52,7 @@ pub fn test() -> Result<()> {
         eprintln!("NOT CHECKED: libuv {VERSION}, since there is no micromamba to install it");
         return Ok(());
     }
+    announce("the libraries on libuv 1.46");
     ensure_installed(&[BUILD, PKG_CONFIG])?;
     let library = installed("libuv").join("lib");
     if !library.is_dir() {

@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 use preprocessor::Book;
 use toml::Table;
 
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
+use crate::root;
 
 fn table(path: PathBuf) -> Table {
     fs::read_to_string(path).unwrap().parse().unwrap()

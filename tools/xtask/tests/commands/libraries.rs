@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::root;
+
 const TARGET: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/outside");
 
 /// It passes a value of one crate to the other, so both must come from the same place.
@@ -14,10 +16,6 @@ const PROGRAM: &str = r#"fn main() {
     });
     print!("{}", length.unwrap());
 }"#;
-
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
 
 /// The settings are those of `copying_out.rs`, so that the two share one build of libuv.
 fn run(folder: &Path, program: &str, arguments: &[&str]) -> String {
