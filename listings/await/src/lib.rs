@@ -46,7 +46,7 @@ pub use io::stream::{Stream, TcpStream};
 pub use io::tty::Tty;
 pub use io::writer::Writer;
 pub use net::listener::TcpListener;
-pub use net::lookup::{lookup_addr, lookup_host};
+pub use net::lookup::{lookup_addr, lookup_host, lookup_service};
 pub use net::udp::UdpSocket;
 #[cfg(unix)]
 pub use net::unix_socket::{UnixListener, UnixStream};
@@ -54,6 +54,7 @@ pub use process::child::{Child, Command};
 #[cfg(unix)]
 pub use process::descendants::Descendants;
 pub use process::descendants::Stopped;
+pub use process::shutdown::Shutdown;
 pub use process::signal::Signal;
 pub use random::random;
 pub use runtime::raw::with_loop;

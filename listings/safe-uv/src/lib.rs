@@ -89,7 +89,7 @@ pub use io::tty::Tty;
 pub use libuv_sys2 as sys;
 pub use net::file_sender::FileSender;
 pub use net::listener::TcpListener;
-pub use net::lookup::{lookup_addr, lookup_host};
+pub use net::lookup::{lookup_addr, lookup_host, lookup_service};
 pub use net::tcp::TcpStream;
 pub use net::udp::UdpSocket;
 #[cfg(unix)]
@@ -100,6 +100,7 @@ pub use process::command::Command;
 pub use process::descendants::Descendants;
 pub use process::redirect::Stdio;
 pub use process::signal::Signal;
+pub use runtime::error::error_text;
 pub use runtime::event_loop::Loop;
 pub use threads::channel::{Receiver, Sender, channel};
 pub use threads::random::random;

@@ -3,4 +3,5 @@
 pub(crate) mod child;
 #[cfg(unix)]
 pub(crate) mod descendants;
+pub(crate) mod shutdown;
 pub(crate) mod signal;

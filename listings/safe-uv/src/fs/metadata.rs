@@ -8,6 +8,7 @@ use libuv_sys2::{uv_fs_t, uv_stat_t};
 #[derive(Clone, Copy, Debug)]
 pub struct Metadata {
     mode: u32,
+    identity: (u64, u64),
     length: u64,
     modified: SystemTime,
 }
@@ -26,6 +27,7 @@ impl Metadata {
         let modified = whole.and_then(|whole| whole.checked_add(fraction));
         Self {
             mode: stat.st_mode as u32,
+            identity: (stat.st_dev, stat.st_ino),
             length: stat.st_size,
             modified: modified.unwrap_or(SystemTime::UNIX_EPOCH),
         }
@@ -57,6 +59,11 @@ impl Metadata {
     /// The permission bits, such as `0o644`.
     pub fn permissions(&self) -> u32 {
         self.mode & !TYPE
+    }
+
+    /// The numbers of its device and inode, which differ once a name leads to another file.
+    pub fn identity(&self) -> (u64, u64) {
+        self.identity
     }
 
     /// When the contents last changed.

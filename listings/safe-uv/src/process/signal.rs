@@ -130,6 +130,27 @@ impl Signal {
         }
     }
 
+    /// Makes the process ignore `signal`, for a program that is on its way out. Its watchers hear
+    /// no more of it, and dropping them does not bring its earlier action back. Unix only.
+    #[cfg(unix)]
+    pub fn ignore(signal: c_int) {
+        // SAFETY: this installs no handler.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
+
+    /// Whether a key at the terminal could have sent `signal`. If it did, the children
+    /// in your process group have had the signal too. On Windows that is so of `SIGINT`.
+    pub fn could_be_typed(signal: c_int) -> bool {
+        #[cfg(unix)]
+        return matches!(signal, libc::SIGINT | libc::SIGQUIT)
+            && std::fs::File::open("/dev/tty").is_ok_and(|tty| {
+                // SAFETY: neither call takes a pointer.
+                unsafe { libc::tcgetpgrp(std::os::fd::AsRawFd::as_raw_fd(&tty)) == libc::getpgrp() }
+            });
+        #[cfg(windows)]
+        return signal == 2;
+    }
+
     /// Sends `signal` to this thread. After you have tidied up and closed its
     /// watchers, this lets the signal end the process, as a parent expects. Unix only.
     #[cfg(unix)]

@@ -15,6 +15,20 @@ pub(crate) fn check(status: c_int) -> io::Result<()> {
     }
 }
 
+/// libuv's words for an error from this crate, which are the same on every system.
+///
+/// ```
+/// let error = safe_uv::FsEvent::watch(&safe_uv::Loop::new()?, "missing", |_, _, _| {});
+/// assert_eq!(safe_uv::error_text(&error.unwrap_err()), "no such file or directory");
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub fn error_text(error: &io::Error) -> String {
+    match error.raw_os_error() {
+        Some(code) if cfg!(unix) => describe(-code, uv_strerror_r),
+        _ => error.to_string(),
+    }
+}
+
 #[cold]
 pub(crate) fn closed() -> io::Error {
     io::Error::other("the handle is closed")
