@@ -40,7 +40,7 @@ fn main() -> Result<()> {
 
 fn wrapped(page: &Path, program: &Program) -> Result<String> {
     let Program { name, crate_dir } = program;
-    let source = program.source()?;
+    let source = program.standalone()?;
     Ok(format!(
         "## {name}
 

@@ -1,4 +1,4 @@
-// Gives every listing a button that copies its whole program, not only the excerpt,
+// Gives every listing a button that copies its whole program with its helpers, not only the excerpt,
 // and one that copies the lines of Cargo.toml that the program needs.
 "use strict";
 

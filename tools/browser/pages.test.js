@@ -56,13 +56,17 @@ test("the button on an excerpt copies the whole program", async () => {
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), program);
 });
 
-test("every fold holds its program's file, character for character", async () => {
+test("every fold holds its program's file, character for character, then any helpers that it uses", async () => {
   const { page } = await site.visit("print.html");
   const folds = await page.locator(".listing > details").evaluateAll((all) =>
     all.map((fold) => [fold.parentElement.querySelector(".file").textContent, fold.querySelector("code").textContent]),
   );
   assert.ok(folds.length > 100);
-  for (const [file, shown] of folds) assert.equal(`${shown}\n`, source(file), file);
+  for (const [file, shown] of folds) {
+    const [lesson, helpers] = `${shown}\n`.split(/\n\/\/\/ The helpers that this program uses.*\n/);
+    assert.equal(lesson, source(file), file);
+    assert.equal(helpers !== undefined, /\bsupport::/.test(lesson), file);
+  }
   await page.close();
 });
 

@@ -9,8 +9,9 @@ use anyhow::{Context, Result, bail};
 use toml::{Table, Value};
 
 use crate::archive::SOURCE;
+use crate::library::mentions;
 use crate::markup::escape;
-use crate::{Book, mentions, read};
+use crate::{Book, Program, read};
 
 /// A crate that some code uses.
 pub enum Dependency {
@@ -40,9 +41,9 @@ pub fn dependency_lines(
 }
 
 /// A fold with the lines that a program needs, in a project next to the unpacked source.
-pub fn fold(book: &Book, top: &str, folder: &Path, source: &str) -> Result<String> {
+pub fn fold(book: &Book, top: &str, program: &Program) -> Result<String> {
     let mut archive = String::new();
-    let lines = dependency_lines(book.dependencies(folder, source)?, |_, library| {
+    let lines = dependency_lines(book.dependencies_of(program)?, |_, library| {
         archive = format!(
             "<p>A <code>path</code> leads into <a href=\"{top}{SOURCE}.zip\">the book's source</a>. \
              Unpack that so that <code>{SOURCE}</code>, the folder that holds <code>listings</code>, \

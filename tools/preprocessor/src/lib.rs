@@ -22,6 +22,7 @@ mod ring;
 mod search;
 mod stepper;
 mod subpage;
+mod support;
 mod teaches;
 mod timeline;
 
@@ -38,7 +39,6 @@ pub use c_source::Libuv;
 use dependencies::Manifests;
 pub use dependencies::{Dependency, dependency_lines};
 pub use exercise::exercise_file;
-use library::mentions;
 use listing::Excerpt;
 use page::{Block, Kind};
 pub use program::Program;
@@ -104,6 +104,17 @@ impl Book {
         source: &str,
     ) -> Result<BTreeMap<String, Dependency>> {
         self.manifests.used_by(folder, source)
+    }
+
+    /// The crates that [`Program::standalone`] uses.
+    pub fn dependencies_of(&self, program: &Program) -> Result<BTreeMap<String, Dependency>> {
+        let source = program.standalone()?;
+        let mut used = self.dependencies(&program.crate_dir, &source)?;
+        if let Some(Dependency::Library(helpers)) = used.remove(support::SUPPORT) {
+            used.extend(self.dependencies(&helpers, &source)?);
+            used.remove(support::SUPPORT);
+        }
+        Ok(used)
     }
 
     /// `trace` as a stand-alone page with the stepper.

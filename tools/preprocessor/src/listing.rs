@@ -31,7 +31,7 @@ pub struct Excerpt {
     /// Relative to the root.
     file: String,
     pub code: String,
-    /// The file that `code` is a part of.
+    /// The file that `code` is a part of. A program's ends with the helpers that it uses.
     pub whole: String,
 }
 
@@ -100,6 +100,9 @@ impl Excerpt {
             Some(anchor) => anchored(&text, anchor).with_context(|| path.to_owned())?,
             None => whole.clone(),
         };
+        if let (Role::Program { .. }, Some(program)) = (&role, &program) {
+            whole = program.standalone()?;
+        }
         Ok(Self {
             program,
             role,
@@ -155,13 +158,17 @@ impl Excerpt {
             if self.code == self.whole {
                 attributes += &format!(" data-whole=\"{name}\"");
             } else if is_last && !shown_whole {
+                let lines = program.source()?.lines().count();
+                let helpers = match self.whole.lines().count() - lines {
+                    0 => "",
+                    _ => ", then its helpers",
+                };
                 body += &format!(
-                    "\n\n<details data-whole=\"{name}\">\n<summary>The whole program, {} lines</summary>\n\n{}\n\n</details>",
-                    self.whole.lines().count(),
+                    "\n\n<details data-whole=\"{name}\">\n<summary>The whole program, {lines} lines{helpers}</summary>\n\n{}\n\n</details>",
                     unindexed(&self.whole)?
                 );
             }
-            caption += &dependencies::fold(book, top, &program.crate_dir, &self.whole)?;
+            caption += &dependencies::fold(book, top, program)?;
         }
         Ok(captioned(&attributes, &caption, &body))
     }

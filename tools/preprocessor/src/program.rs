@@ -3,12 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use system::Mark;
 
 use crate::anchors::without_anchors;
 use crate::project::Project;
 use crate::read;
+use crate::support::{SUPPORT, appended};
 
 /// One file in a listing crate's `src/bin/`.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,9 +41,15 @@ impl Program {
         Ok(Mark::of(&read(&self.path())?))
     }
 
-    /// The file as a reader would copy it, without anchor comments.
+    /// The file, without anchor comments.
     pub fn source(&self) -> Result<String> {
         Ok(without_anchors(read(&self.path())?.lines()))
+    }
+
+    /// The file as a reader copies it: its source, then the helpers that it uses.
+    pub fn standalone(&self) -> Result<String> {
+        appended(&self.source()?, &self.crate_dir.with_file_name(SUPPORT))
+            .with_context(|| format!("cannot make one file of {}", self.name))
     }
 }
 

@@ -143,3 +143,6 @@ impl Step {
         self.is_silent() && self.callback.is_none()
     }
 }
+
+/// The line above the module of helpers that ends a copied listing. A trace does not enter that.
+pub const HELPERS_HEADING: &str = "/// The helpers that this program uses, from *libuv from Rust*.";

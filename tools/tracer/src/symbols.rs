@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use addr2line::Loader;
 use anyhow::{Result, anyhow};
 use cargo_metadata::Metadata;
-use trace::Function;
+use trace::{Function, HELPERS_HEADING};
+
+use crate::project::BOOK;
 
 /// Crates that stand between the program and libuv, even when they are in its workspace.
 const LAYERS: [&str; 3] = ["libuv-sys2", "safe-uv", "await-uv"];
@@ -37,6 +40,9 @@ impl OwnCode {
             };
             folders.insert(folder.join("src"), prefix);
         }
+        // A line that `say` prints belongs to its caller.
+        let helpers = Path::new(BOOK).join("listings/support/src").canonicalize();
+        folders.extend(helpers.map(|folder| (folder, None)));
         folders.extend(main.parent().map(|it| (it.to_owned(), Some(String::new()))));
         Self { folders }
     }
@@ -53,11 +59,24 @@ impl OwnCode {
     }
 }
 
+struct OwnFile {
+    name: Rc<str>,
+    /// The lines of the helpers that were appended to a copied listing.
+    helpers: Range<u32>,
+}
+
+fn helper_lines(source: &str) -> Option<Range<u32>> {
+    let mut lines = source.lines().map(str::trim_end).zip(1..);
+    let (_, first) = lines.find(|(line, _)| *line == HELPERS_HEADING)?;
+    let (_, last) = lines.find(|(line, _)| *line == "}")?;
+    Some(first..last)
+}
+
 pub struct Symbols<'a> {
     loader: Rc<Loader>,
     own_code: &'a OwnCode,
-    /// The short name of each file that has been seen, if it is the program's own.
-    files: HashMap<String, Option<Rc<str>>>,
+    /// Each file that has been seen, if it is the program's own.
+    files: HashMap<String, Option<OwnFile>>,
     places: HashMap<u64, Place>,
     functions: HashMap<u64, Rc<Function>>,
     /// The text of each file in which a place has been given out.
@@ -85,8 +104,8 @@ impl<'a> Symbols<'a> {
         let rows = loader.find_location_range(1, 1 << 30).into_iter().flatten();
         for (row, length, location) in rows {
             // Code with no line can carry the name of any file.
-            let file = location.file.filter(|_| location.line > Some(0));
-            if file.is_none_or(|file| self.file(file).is_none()) {
+            let place = location.file.zip(location.line.filter(|&line| line > 0));
+            if place.is_none_or(|(file, line)| self.file(file, line).is_none()) {
                 continue;
             }
             let (start, end) = (row as usize / 4, (row + length).div_ceil(4) as usize);
@@ -151,7 +170,7 @@ impl<'a> Symbols<'a> {
         while let Some(frame) = frames.as_mut().and_then(|frames| frames.next().ok()?) {
             if let Some(location) = frame.location
                 && let (Some(path), Some(line @ 1..)) = (location.file, location.line)
-                && let Some(file) = self.file(path)
+                && let Some(file) = self.file(path, line)
             {
                 let source = (self.sources.entry(file.to_string()))
                     .or_insert_with(|| fs::read_to_string(path).unwrap_or_default());
@@ -166,12 +185,18 @@ impl<'a> Symbols<'a> {
         functions
     }
 
-    fn file(&mut self, path: &str) -> Option<Rc<str>> {
+    /// The short name of a file, if that line of it is the program's own.
+    fn file(&mut self, path: &str, line: u32) -> Option<Rc<str>> {
         if !self.files.contains_key(path) {
-            let name = self.own_code.name(Path::new(path));
-            self.files.insert(path.to_owned(), name.map(Rc::from));
+            let file = self.own_code.name(Path::new(path)).map(|name| OwnFile {
+                name: name.into(),
+                helpers: helper_lines(&fs::read_to_string(path).unwrap_or_default())
+                    .unwrap_or(0..0),
+            });
+            self.files.insert(path.to_owned(), file);
         }
-        self.files[path].clone()
+        let file = self.files[path].as_ref()?;
+        (!file.helpers.contains(&line)).then(|| Rc::clone(&file.name))
     }
 }
 

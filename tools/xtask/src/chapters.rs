@@ -63,6 +63,8 @@ mod tests {
             ("timer", &["listing-timer"]),
             ("watch/", &["listing-watch"]),
             ("safe", &["listing-safe", "safe-uv"]),
+            ("loop", &["listing-loop", "support"]),
+            ("await", &["await-uv", "listing-executor"]),
             ("safe-uv", &["safe-uv"]),
         ] {
             let mut packages = listing_packages(Some(topic)).unwrap();

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use preprocessor::{Book, Project, dependency_lines, without_anchors};
+use preprocessor::{Book, Dependency, Project, dependency_lines, without_anchors};
 use toml::{Table, Value};
 
 use crate::folder::{entries, write_new};
@@ -52,12 +52,12 @@ struct NewProject<'a> {
 impl NewProject<'_> {
     fn add_program(&mut self, name: &str) -> Result<()> {
         let program = self.book.program(name)?;
-        let source = program.source()?;
-        let manifest = self.manifest(name, &program.crate_dir, &source, "")?;
+        let manifest = self.manifest(name, self.book.dependencies_of(&program)?, "")?;
         // The empty table keeps the project out of any workspace that it is made inside.
         let manifest = manifest + "\n[workspace]\n";
         self.files.insert("Cargo.toml".into(), manifest);
-        self.files.insert("src/main.rs".into(), source);
+        self.files
+            .insert("src/main.rs".into(), program.standalone()?);
         // The lock file gives the versions that were tested. Cargo drops the rest from it.
         let workspace = program.project()?.map_or(root().into(), |it| it.folder);
         let lock = fs::read_to_string(workspace.join("Cargo.lock"))?;
@@ -99,16 +99,14 @@ impl NewProject<'_> {
         Ok(())
     }
 
-    /// The manifest for `source`, which comes from the package in `folder`. The libraries that it
-    /// uses are copied too. `to_root` leads from the manifest to the project's top folder.
+    /// A package's manifest. The libraries among its dependencies are copied too.
+    /// `to_root` leads from the manifest to the project's top folder.
     fn manifest(
         &mut self,
         name: &str,
-        folder: &Path,
-        source: &str,
+        mut dependencies: BTreeMap<String, Dependency>,
         to_root: &str,
     ) -> Result<String> {
-        let mut dependencies = self.book.dependencies(folder, source)?;
         // A library's macros and examples may name the library itself.
         dependencies.remove(name);
         let lines = dependency_lines(dependencies, |library, folder| {
@@ -131,7 +129,7 @@ impl NewProject<'_> {
                     .insert(Path::new(name).join("src").join(file), text);
             }
         }
-        let manifest = self.manifest(name, folder, &source, "../")?;
+        let manifest = self.manifest(name, self.book.dependencies(folder, &source)?, "../")?;
         self.files
             .insert(Path::new(name).join("Cargo.toml"), manifest);
         Ok(())

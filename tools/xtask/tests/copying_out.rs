@@ -1,8 +1,9 @@
 //! `cargo xtask new` and `cargo xtask dist`, used from outside the checkout.
 
-use std::fs;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::{Command, Output};
+use std::{env, fs};
 
 use preprocessor::Book;
 
@@ -15,25 +16,48 @@ fn xtask(folder: &Path, arguments: &[&str]) -> Output {
 }
 
 /// Runs cargo in `project`, and returns its output unless it fails or warns.
-fn cargo(project: &Path, arguments: &[&str]) -> Result<String, String> {
+fn cargo(project: &Path, target: &Path, arguments: &[&str]) -> Result<String, String> {
     let output = Command::new(env!("CARGO"))
         .args(["--quiet", "--offline"])
         .args(arguments)
         .current_dir(project)
-        .env(
-            "CARGO_TARGET_DIR",
-            concat!(env!("CARGO_TARGET_TMPDIR"), "/outside"),
-        )
-        .envs([
-            ("CARGO_INCREMENTAL", "0"),
-            ("CARGO_PROFILE_DEV_DEBUG", "false"),
-        ])
+        .env("CARGO_TARGET_DIR", target)
         .output()
         .unwrap();
     if output.status.success() && output.stderr.is_empty() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }
     Err(String::from_utf8_lossy(&output.stderr).into_owned())
+}
+
+/// Fetches what the workspaces other than the root's need.
+fn fetch() {
+    let book = Book::new(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
+    for project in book.projects().unwrap() {
+        let mut fetch = Command::new(env!("CARGO"));
+        fetch.args(["fetch", "--quiet"]).current_dir(project.folder);
+        assert!(fetch.status().unwrap().success());
+    }
+}
+
+#[test]
+fn a_copy_ends_with_the_helpers_that_it_uses_and_has_their_dependencies() {
+    let outside = tempfile::tempdir().unwrap();
+    for (name, helper, other, needs_libc) in [
+        ("loop_errors", "fn kind_of(", "fn say(", false),
+        ("timer_debounce", "fn wait_for_room(", "fn unblock(", true),
+    ] {
+        assert!(xtask(outside.path(), &["new", name, name]).status.success());
+        let read = |file: &str| fs::read_to_string(outside.path().join(name).join(file)).unwrap();
+        let copy = read("src/main.rs");
+        let (lesson, helpers) = copy.split_once("\nmod support {\n").unwrap();
+        assert!(lesson.contains("fn main()"), "{copy}");
+        assert!(
+            helpers.contains(helper) && !helpers.contains(other),
+            "{copy}"
+        );
+        assert_eq!(read("Cargo.toml").contains("libc"), needs_libc, "{name}");
+    }
 }
 
 #[test]
@@ -99,23 +123,74 @@ fn a_refusal_names_the_cause_and_changes_nothing() {
     );
 }
 
+/// The copies that have the same dependency lines are checked together, in the first one's
+/// project. With `LISTINGS_WINDOWS` set, the raw ones are checked for Windows instead.
 #[test]
-#[ignore = "builds every listing again; run by `cargo xtask test`"]
-fn every_listing_builds_alone_with_no_warning() {
+#[ignore = "calls cargo; run by `cargo xtask test sweeps`"]
+fn every_listing_that_is_a_program_compiles_alone_with_no_warning() {
+    let outside = tempfile::tempdir().unwrap();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let for_windows = env::var_os("LISTINGS_WINDOWS").is_some();
+    let os = if for_windows {
+        "windows"
+    } else {
+        env::consts::OS
+    };
+    fetch();
+    let mut projects = BTreeMap::new();
+    for program in Book::new(&root).programs().unwrap() {
+        if program.mark().unwrap().is_some_and(|mark| !mark.allows(os)) {
+            continue;
+        }
+        let name = &program.name;
+        let made = xtask(outside.path(), &["new", name, name]);
+        assert!(made.status.success(), "{made:?}");
+        let copy = outside.path().join(name);
+        let manifest = fs::read_to_string(copy.join("Cargo.toml")).unwrap();
+        let (_, lines) = manifest.split_once("[dependencies]").unwrap();
+        assert!(!lines.contains("support"), "{manifest}");
+        let project = projects.entry(lines.to_owned()).or_insert(copy.clone());
+        fs::create_dir_all(project.join("src/bin")).unwrap();
+        let file = project.join(format!("src/bin/{name}.rs"));
+        fs::rename(copy.join("src/main.rs"), file).unwrap();
+    }
+
+    // With the book's profile and target folder, cargo can reuse the libuv that is built.
+    let ours = include_str!("../../../Cargo.toml");
+    let profile = &ours[ours.find("[profile.dev]").unwrap()..];
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+    let target = target.join(if for_windows { "windows" } else { "" });
+    let config = format!("--config={}/.cargo/windows.toml", root.display());
+    let mut arguments = vec!["check", "--keep-going"];
+    arguments.extend(for_windows.then_some(config.as_str()));
+    let mut faults = String::new();
+    for (lines, project) in projects {
+        let is_raw = !lines.contains("path =");
+        if for_windows && !is_raw {
+            continue;
+        }
+        let manifest = fs::read_to_string(project.join("Cargo.toml")).unwrap() + profile;
+        for edition in ["2024", "2021"].iter().take(if is_raw { 2 } else { 1 }) {
+            let manifest = manifest.replacen("\"2024\"", &format!("{edition:?}"), 1);
+            fs::write(project.join("Cargo.toml"), manifest).unwrap();
+            faults.extend(cargo(&project, &target, &arguments).err());
+        }
+    }
+    assert!(faults.is_empty(), "{faults}");
+}
+
+#[test]
+#[ignore = "builds libuv again; run by `cargo xtask test sweeps`"]
+fn every_listing_that_is_a_project_builds_alone_with_no_warning() {
     let outside = tempfile::tempdir().unwrap();
     let book = Book::new(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
-    for project in book.projects().unwrap() {
-        let mut fetch = Command::new(env!("CARGO"));
-        fetch.args(["fetch", "--quiet"]).current_dir(project.folder);
-        assert!(fetch.status().unwrap().success());
-    }
-    let programs = book.programs().unwrap().into_iter().map(|it| it.name);
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("outside");
+    let cargo = |project: &Path, arguments: &[&str]| cargo(project, &target, arguments);
+    fetch();
     let projects = book.projects().unwrap().into_iter().map(|it| it.name);
-    for name in &Vec::from_iter(programs.chain(projects)) {
-        assert!(
-            xtask(outside.path(), &["new", name, name]).status.success(),
-            "{name}"
-        );
+    for name in &Vec::from_iter(projects.chain(["timer_ticks".into()])) {
+        let made = xtask(outside.path(), &["new", name, name]);
+        assert!(made.status.success(), "{made:?}");
         if let Err(report) = cargo(&outside.path().join(name), &["build"]) {
             panic!("{name}: {report}");
         }

@@ -1,8 +1,7 @@
 //! A bounded channel from any number of threads to a loop, and a logger that uses it.
 
 use std::cell::OnceCell;
-use std::ffi::{CStr, c_int};
-use std::io::{self, Write};
+use std::io;
 use std::mem::zeroed;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -10,9 +9,9 @@ use std::rc::Rc;
 use std::thread;
 
 use libuv_sys2::{
-    uv_err_name_r, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r,
+    uv_loop_close, uv_loop_init, uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
 };
+use support::{check, complain, say};
 
 use self::channel::{Closer, Event, Sender};
 
@@ -232,24 +231,6 @@ pub mod channel {
     // ANCHOR_END: on_close
 }
 
-/// Turns one of libuv's negative codes into an error.
-fn uv_error(code: c_int) -> io::Error {
-    let (mut name, mut text) = ([0; 32], [0; 128]);
-    // SAFETY: libuv writes a C string of at most the given length into each.
-    unsafe {
-        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
-        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
-        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
-    }
-}
-
-fn check(status: c_int) -> io::Result<()> {
-    match status {
-        0.. => Ok(()),
-        code => Err(uv_error(code)),
-    }
-}
-
 const CAPACITY: NonZeroUsize = NonZeroUsize::new(2).unwrap();
 
 // ANCHOR: logger
@@ -267,7 +248,7 @@ fn print(event: Event<String>, closer: &Closer<String>, failure: &OnceCell<io::E
         Event::Message(line) => line,
         Event::Closed => "closed",
     };
-    if let Err(error) = writeln!(io::stdout(), "{line}") {
+    if let Err(error) = say(line) {
         failure.get_or_init(|| error);
         closer.close();
     }
@@ -321,24 +302,8 @@ fn main() -> ExitCode {
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(io::stderr(), "async_channel: {error}");
+            complain(format_args!("async_channel: {error}"));
             ExitCode::FAILURE
         }
-    }
-}
-
-/// An error's number differs between systems, but its name does not.
-#[rustfmt::skip]
-fn kind_of(name: &str) -> io::ErrorKind {
-    use io::ErrorKind as K;
-    match name {
-        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
-        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
-        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
-        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
-        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
-        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
-        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
-        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
     }
 }

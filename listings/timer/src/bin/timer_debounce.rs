@@ -1,17 +1,16 @@
 //! A debounce: act once, after a burst of events has gone quiet or has lasted too long.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::{CStr, c_int};
-use std::io::{self, Write};
 use std::mem::zeroed;
 use std::process::ExitCode;
 use std::rc::Rc;
 
 use libuv_sys2::{
-    uv_close, uv_err_name_r, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_now, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r, uv_timer_init, uv_timer_start,
-    uv_timer_stop, uv_timer_t, uv_update_time,
+    uv_close, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_now, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_timer_init, uv_timer_start, uv_timer_stop,
+    uv_timer_t, uv_update_time,
 };
+use support::{check, complain, say};
 
 // ANCHOR: types
 /// Dropping it cancels an action that is still waiting.
@@ -148,30 +147,12 @@ unsafe extern "C" fn on_typist_close(handle: *mut uv_handle_t) {
     }
 }
 
-/// Turns one of libuv's negative codes into an error.
-fn uv_error(code: c_int) -> io::Error {
-    let (mut name, mut text) = ([0; 32], [0; 128]);
-    // SAFETY: libuv writes a C string of at most the given length into each.
-    unsafe {
-        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
-        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
-        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
-    }
-}
-
-fn check(status: c_int) -> io::Result<()> {
-    match status {
-        0.. => Ok(()),
-        code => Err(uv_error(code)),
-    }
-}
-
 fn main() -> ExitCode {
     let text = Rc::new(RefCell::new(String::new()));
     let failure = Rc::new(Cell::new(None));
     let (draft, kept) = (Rc::clone(&text), Rc::clone(&failure));
     let action = move || {
-        if let Err(error) = writeln!(io::stdout(), "saving {:?}", draft.borrow()) {
+        if let Err(error) = say(format_args!("saving {:?}", draft.borrow())) {
             kept.set(Some(error));
         }
     };
@@ -194,24 +175,8 @@ fn main() -> ExitCode {
         drop(Box::from_raw(event_loop));
     }
     if let Some(error) = failure.take() {
-        let _ = writeln!(io::stderr(), "timer_debounce: {error}");
+        complain(format_args!("timer_debounce: {error}"));
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS
-}
-
-/// An error's number differs between systems, but its name does not.
-#[rustfmt::skip]
-fn kind_of(name: &str) -> io::ErrorKind {
-    use io::ErrorKind as K;
-    match name {
-        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
-        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
-        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
-        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
-        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
-        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
-        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
-        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
-    }
 }

@@ -1,8 +1,7 @@
 //! A ticker that keeps to a fixed schedule, however long its callback takes.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::{CStr, c_int};
-use std::io::{self, Write};
+use std::io;
 use std::mem::zeroed;
 use std::ops::ControlFlow;
 use std::process::ExitCode;
@@ -11,10 +10,11 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use libuv_sys2::{
-    uv_close, uv_err_name_r, uv_handle_t, uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t,
-    uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r, uv_timer_init,
-    uv_timer_start, uv_timer_t, uv_update_time,
+    uv_close, uv_handle_t, uv_is_closing, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_timer_init, uv_timer_start, uv_timer_t,
+    uv_update_time,
 };
+use support::{check, complain, say};
 
 // ANCHOR: tick
 #[derive(Debug, PartialEq)]
@@ -148,24 +148,6 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     }
 }
 
-/// Turns one of libuv's negative codes into an error.
-fn uv_error(code: c_int) -> io::Error {
-    let (mut name, mut text) = ([0; 32], [0; 128]);
-    // SAFETY: libuv writes a C string of at most the given length into each.
-    unsafe {
-        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
-        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
-        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
-    }
-}
-
-fn check(status: c_int) -> io::Result<()> {
-    match status {
-        0.. => Ok(()),
-        code => Err(uv_error(code)),
-    }
-}
-
 fn run() -> io::Result<()> {
     let outcome = Rc::new(Cell::new(Ok(())));
     let failure = Rc::clone(&outcome);
@@ -174,7 +156,7 @@ fn run() -> io::Result<()> {
     // ANCHOR: use
     let on_tick = move |Tick { number, missed }| {
         let at = started.elapsed().as_millis();
-        if let Err(error) = writeln!(io::stdout(), "tick {number} at {at} ms, {missed} missed") {
+        if let Err(error) = say(format_args!("tick {number} at {at} ms, {missed} missed")) {
             failure.set(Err(error));
             return ControlFlow::Break(());
         }
@@ -212,24 +194,8 @@ fn main() -> ExitCode {
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(io::stderr(), "timer_fixed_rate: {error}");
+            complain(format_args!("timer_fixed_rate: {error}"));
             ExitCode::FAILURE
         }
-    }
-}
-
-/// An error's number differs between systems, but its name does not.
-#[rustfmt::skip]
-fn kind_of(name: &str) -> io::ErrorKind {
-    use io::ErrorKind as K;
-    match name {
-        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
-        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
-        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
-        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
-        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
-        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
-        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
-        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
     }
 }

@@ -2,14 +2,14 @@
 
 use std::io::Read;
 use std::mem::zeroed;
-use std::net::{TcpListener, TcpStream};
 use std::thread;
 
 use libuv_sys2::{
-    uv_buf_init, uv_close, uv_loop_close, uv_loop_init, uv_loop_t, uv_os_sock_t, uv_run,
+    uv_buf_init, uv_close, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
     uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_tcp_init, uv_tcp_open, uv_tcp_t, uv_write,
     uv_write_t,
 };
+use support::{connected_pair, into_raw};
 
 unsafe extern "C" fn on_write(request: *mut uv_write_t, status: i32) {
     assert_eq!(status, 0);
@@ -20,19 +20,9 @@ unsafe extern "C" fn on_write(request: *mut uv_write_t, status: i32) {
     }
 }
 
-/// Gives up a socket, in the form that `uv_tcp_open` takes.
-fn into_raw(socket: TcpStream) -> uv_os_sock_t {
-    #[cfg(unix)]
-    return std::os::fd::IntoRawFd::into_raw_fd(socket);
-    #[cfg(windows)]
-    return std::os::windows::io::IntoRawSocket::into_raw_socket(socket) as _;
-}
-
 /// Sends `length` times the letter a, and returns what the peer gets.
 fn send(length: u32) -> Vec<u8> {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let ours = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-    let (mut peer, _) = listener.accept().unwrap();
+    let (ours, mut peer) = connected_pair();
     let mut bytes = vec![b'a'; length as usize];
 
     // SAFETY: none for `fill`. The loop and the stream stay on the heap until the loop has closed.

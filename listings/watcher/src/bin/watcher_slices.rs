@@ -2,8 +2,8 @@
 
 use std::cell::{Cell, RefCell};
 use std::env;
-use std::ffi::{CStr, c_int};
-use std::io::{self, Write};
+use std::ffi::c_int;
+use std::io;
 use std::mem::zeroed;
 use std::ops::ControlFlow;
 use std::process::ExitCode;
@@ -11,10 +11,11 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use libuv_sys2::{
-    uv_close, uv_err_name_r, uv_handle_t, uv_idle_init, uv_idle_start, uv_idle_t, uv_loop_close,
-    uv_loop_init, uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init,
-    uv_signal_start, uv_signal_t, uv_strerror_r, uv_unref,
+    uv_close, uv_handle_t, uv_idle_init, uv_idle_start, uv_idle_t, uv_loop_close, uv_loop_init,
+    uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init,
+    uv_signal_start, uv_signal_t, uv_unref,
 };
+use support::{check, complain, say, unblock};
 
 // ANCHOR: start
 /// How long a job may keep the loop from polling, give or take one step.
@@ -120,7 +121,8 @@ unsafe fn count_primes(event_loop: *mut uv_loop_t, limit: u32) -> io::Result<Rc<
         (*signal).data = Rc::into_raw(search.clone()).cast_mut().cast();
         uv_unref(signal.cast());
         let ready = check(uv_signal_start(signal, Some(on_interrupt), libc::SIGINT))
-            .and_then(|()| writeln!(io::stdout(), "counting; Ctrl-C stops early"));
+            .inspect(|()| unblock(&[libc::SIGINT]))
+            .and_then(|()| say("counting; Ctrl-C stops early"));
         if ready.is_ok() {
             let search = search.clone();
             in_slices(event_loop, move || search.step(limit));
@@ -147,7 +149,7 @@ fn run(limit: u32) -> io::Result<ExitCode> {
         search?
     };
     let (found, reached) = (search.found.get(), search.next.get());
-    writeln!(io::stdout(), "primes below {reached}: {found}")?;
+    say(format_args!("primes below {reached}: {found}"))?;
     // A shell reports 130 for a program that Ctrl-C has ended.
     Ok(ExitCode::from(if reached < limit { 130 } else { 0 }))
 }
@@ -160,49 +162,14 @@ fn main() -> ExitCode {
         _ => None,
     };
     let Some(limit) = limit else {
-        let _ = writeln!(
-            io::stderr(),
+        complain(format_args!(
             "usage: watcher_slices [LIMIT], from 0 to {}",
             u32::MAX
-        );
+        ));
         return ExitCode::from(2);
     };
     run(limit).unwrap_or_else(|error| {
-        let _ = writeln!(io::stderr(), "watcher_slices: {error}");
+        complain(format_args!("watcher_slices: {error}"));
         ExitCode::FAILURE
     })
-}
-
-/// Turns one of libuv's negative codes into an error.
-fn uv_error(code: c_int) -> io::Error {
-    let (mut name, mut text) = ([0; 32], [0; 128]);
-    // SAFETY: libuv writes a C string of at most the given length into each.
-    unsafe {
-        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
-        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
-        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
-    }
-}
-
-fn check(status: c_int) -> io::Result<()> {
-    match status {
-        0.. => Ok(()),
-        code => Err(uv_error(code)),
-    }
-}
-
-/// An error's number differs between systems, but its name does not.
-#[rustfmt::skip]
-fn kind_of(name: &str) -> io::ErrorKind {
-    use io::ErrorKind as K;
-    match name {
-        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
-        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
-        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
-        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
-        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
-        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
-        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
-        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
-    }
 }

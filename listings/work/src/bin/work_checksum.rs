@@ -4,18 +4,19 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::env;
-use std::ffi::{CStr, OsStr, c_int};
+use std::ffi::{OsStr, c_int};
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
 use std::mem::zeroed;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use libuv_sys2::{
-    uv_err_name_r, uv_loop_close, uv_loop_init, uv_loop_t, uv_queue_work, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r, uv_work_t,
+    uv_loop_close, uv_loop_init, uv_loop_t, uv_queue_work, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_work_t,
 };
+use support::{check, complain, print};
 
 // ANCHOR: state
 /// One less than the default pool, which leaves a worker for everything else.
@@ -127,14 +128,14 @@ fn report(batch: &Batch, job: Job) {
         Ok(hash) => {
             let mut line = format!("{hash:016x}  ").into_bytes();
             push_line(&mut line, job.path.as_os_str());
-            let Err(error) = output(&line) else { return };
+            let Err(error) = print(&line) else { return };
             STOP.store(true, Ordering::Relaxed);
             ("standard output".into(), error)
         }
     };
     batch.failed.set(true);
     if error.kind() != ErrorKind::BrokenPipe {
-        let _ = writeln!(io::stderr(), "work_checksum: {subject}: {error}");
+        complain(format_args!("work_checksum: {subject}: {error}"));
     }
 }
 
@@ -154,14 +155,14 @@ fn main() -> ExitCode {
     let batch = Batch::default();
     batch.waiting.replace(paths);
     if batch.waiting.borrow().is_empty() {
-        let _ = writeln!(io::stderr(), "usage: work_checksum FILE...");
+        complain("usage: work_checksum FILE...");
         return ExitCode::from(2);
     }
     // SAFETY: the loop stays at its heap address until it is closed, and `batch` outlives it.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         if let Err(error) = check(uv_loop_init(event_loop)) {
-            let _ = writeln!(io::stderr(), "work_checksum: {error}");
+            complain(format_args!("work_checksum: {error}"));
             batch.failed.set(true);
         } else {
             (*event_loop).data = (&raw const batch).cast_mut().cast();
@@ -172,64 +173,4 @@ fn main() -> ExitCode {
         drop(Box::from_raw(event_loop));
     }
     ExitCode::from(u8::from(batch.failed.get()))
-}
-
-#[cfg(windows)]
-fn output(line: &[u8]) -> io::Result<()> {
-    io::stdout().write_all(line)
-}
-
-/// Writes to standard output, and waits for room even if that is non-blocking.
-#[cfg(unix)]
-fn output(mut line: &[u8]) -> io::Result<()> {
-    let mut room = libc::pollfd {
-        fd: 1,
-        events: libc::POLLOUT,
-        revents: 0,
-    };
-    while !line.is_empty() {
-        // SAFETY: `line` is readable for its whole length.
-        let written = unsafe { libc::write(1, line.as_ptr().cast(), line.len()) };
-        match io::Error::last_os_error() {
-            _ if written >= 0 => line = &line[written as usize..],
-            error if error.kind() != ErrorKind::WouldBlock => return Err(error),
-            // SAFETY: `room` is the one entry that the count promises.
-            _ => _ = unsafe { libc::poll(&mut room, 1, -1) },
-        }
-    }
-    Ok(())
-}
-
-/// Turns one of libuv's negative codes into an error.
-fn uv_error(code: c_int) -> io::Error {
-    let (mut name, mut text) = ([0; 32], [0; 128]);
-    // SAFETY: libuv writes a C string of at most the given length into each.
-    unsafe {
-        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
-        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
-        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
-    }
-}
-
-fn check(status: c_int) -> io::Result<()> {
-    match status {
-        0.. => Ok(()),
-        code => Err(uv_error(code)),
-    }
-}
-
-/// An error's number differs between systems, but its name does not.
-#[rustfmt::skip]
-fn kind_of(name: &str) -> io::ErrorKind {
-    use io::ErrorKind as K;
-    match name {
-        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
-        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
-        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
-        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
-        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
-        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
-        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
-        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
-    }
 }

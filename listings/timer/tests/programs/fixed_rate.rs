@@ -1,17 +1,16 @@
 //! The ticker's arithmetic on made-up times, and its life on a real loop.
 
 #[expect(dead_code, reason = "the program's `main` is not called")]
-#[path = "../src/bin/timer_fixed_rate.rs"]
+#[path = "../../src/bin/timer_fixed_rate.rs"]
 mod listing;
-mod support;
 
 use std::cell::{Cell, RefCell};
 use std::ops::ControlFlow;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use crate::event_loop::Loop;
 use listing::{Schedule, Tick, Ticker};
-use support::Loop;
 
 fn ms(count: u64) -> Duration {
     Duration::from_millis(count)

@@ -13,7 +13,7 @@ use libuv_sys2::{
     uv_unref,
 };
 
-use crate::script::{Action, Event, Script, Source, Stage, ready_pipe};
+use super::script::{Action, Event, Script, Source, Stage, ready_pipe};
 
 /// Behind the loop's `data`. Each handle has room for any type, and lives until the loop is closed.
 struct Player {

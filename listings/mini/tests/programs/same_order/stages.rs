@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::RawFd;
 
-use crate::script::{Source, Stage};
+use super::script::{Source, Stage};
 
 pub trait Callback<L>: FnMut(&mut L) -> io::Result<()> + 'static {}
 impl<L, F: FnMut(&mut L) -> io::Result<()> + 'static> Callback<L> for F {}
@@ -127,9 +127,9 @@ macro_rules! stage {
     };
 }
 
-stage!(Poll, mini_poll, "../../src/bin/mini_poll.rs");
-stage!(Timers, mini_timers, "../../src/bin/mini_timers.rs");
-stage!(Watchers, mini_watchers, "../../src/bin/mini_watchers.rs");
-stage!(Closing, mini_closing, "../../src/bin/mini_closing.rs");
-stage!(Wake, mini_wake, "../../src/bin/mini_wake.rs");
-stage!(Finished, mini_loop, "../../src/bin/mini_loop.rs");
+stage!(Poll, mini_poll, "../../../src/bin/mini_poll.rs");
+stage!(Timers, mini_timers, "../../../src/bin/mini_timers.rs");
+stage!(Watchers, mini_watchers, "../../../src/bin/mini_watchers.rs");
+stage!(Closing, mini_closing, "../../../src/bin/mini_closing.rs");
+stage!(Wake, mini_wake, "../../../src/bin/mini_wake.rs");
+stage!(Finished, mini_loop, "../../../src/bin/mini_loop.rs");

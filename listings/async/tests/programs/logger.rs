@@ -2,8 +2,7 @@
 
 use testkit::Run;
 
-#[test]
-fn each_producers_lines_come_once_and_in_order() {
+pub fn each_producers_lines_come_once_and_in_order() {
     let output = testkit::command(env!("CARGO_BIN_EXE_async_channel"))
         .run()
         .success();

@@ -5,8 +5,8 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::rc::Rc;
 
-use crate::script::{Action, Event, Script, Source, Stage, ready_pipe};
-use crate::stages::MiniLoop;
+use super::script::{Action, Event, Script, Source, Stage, ready_pipe};
+use super::stages::MiniLoop;
 
 type Wake = Option<Box<dyn Fn()>>;
 

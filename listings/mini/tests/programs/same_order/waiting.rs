@@ -11,8 +11,8 @@ use std::{fs, thread};
 
 use fastrand::Rng;
 
-use crate::script::{Event, Source, Stage};
-use crate::stages::MiniLoop;
+use super::script::{Event, Source, Stage};
+use super::stages::MiniLoop;
 
 /// Starts and stops timers of several delays, and then runs the loop. The cached
 /// clock stands still until then, so the timeouts and the order are exact.

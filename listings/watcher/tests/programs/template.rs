@@ -1,7 +1,7 @@
 //! The macro in watcher_template against the real libuv, on seeded random starts and stops.
 
 #[expect(dead_code, reason = "the program's own `main` is not called here")]
-#[path = "../src/bin/watcher_template.rs"]
+#[path = "../../src/bin/watcher_template.rs"]
 mod template;
 
 use std::cell::RefCell;

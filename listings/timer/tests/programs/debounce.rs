@@ -1,18 +1,17 @@
 //! The debounce on a real loop.
 
 #[expect(dead_code, reason = "the program's `main` is not called")]
-#[path = "../src/bin/timer_debounce.rs"]
+#[path = "../../src/bin/timer_debounce.rs"]
 mod listing;
-mod support;
 
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use crate::event_loop::Loop;
 use libuv_sys2::{uv_backend_timeout, uv_run, uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT};
 use listing::Debounce;
-use support::Loop;
 
 fn debounce(event_loop: &Loop, quiet_ms: u64, action: impl Fn() + 'static) -> Debounce {
     // SAFETY: each test drops its loop last, and no action runs it.

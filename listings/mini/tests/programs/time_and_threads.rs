@@ -2,7 +2,7 @@
 #![cfg(target_os = "linux")]
 
 #[allow(dead_code, reason = "each test uses a part of the listing")]
-#[path = "../src/bin/mini_loop.rs"]
+#[path = "../../src/bin/mini_loop.rs"]
 mod listing;
 
 use std::sync::{Arc, Barrier, mpsc};

@@ -1,0 +1,4 @@
+//! What the transcripts cannot show.
+
+mod order;
+mod watching;

@@ -1,0 +1,5 @@
+//! What the transcripts cannot show.
+
+mod node;
+mod slices;
+mod template;

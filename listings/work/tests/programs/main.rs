@@ -1,0 +1,3 @@
+//! What the transcripts cannot show.
+
+mod checksum;
