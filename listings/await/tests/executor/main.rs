@@ -21,6 +21,7 @@ use std::time::Duration;
 
 use await_uv::{TcpListener, TcpStream, block_on, yield_now};
 use futures::try_join;
+use testkit::pattern;
 
 const MOMENT: Duration = Duration::from_millis(2);
 const FOREVER: Duration = Duration::MAX;
@@ -67,13 +68,6 @@ async fn read_to_end(stream: &mut TcpStream) -> Vec<u8> {
     all
 }
 
-/// Bytes that repeat with a prime period, so that no buffer's size hides a slip.
-fn pattern(length: usize) -> Vec<u8> {
-    let mut bytes = Vec::from_iter(0..251).repeat(length.div_ceil(251));
-    bytes.truncate(length);
-    bytes
-}
-
 struct OnDrop<F: FnMut()>(F);
 
 impl<F: FnMut()> Drop for OnDrop<F> {
@@ -94,6 +88,8 @@ testkit::scenarios![
     tasks::a_task_or_a_job_may_exit,
     sockets::both_halves_work_at_once,
     sockets::connections_that_arrive_together_are_all_accepted,
+    sockets::listeners_that_share_a_port_each_get_connections,
+    sockets::a_port_above_65535_is_not_wrapped,
     sockets::a_refused_connection_is_an_error,
     // Under Wine, a socket that is closed to cause a reset sends an ordinary end first.
     #[cfg(unix)]

@@ -46,6 +46,32 @@ pub fn connections_that_arrive_together_are_all_accepted() {
     });
 }
 
+pub fn listeners_that_share_a_port_each_get_connections() {
+    run(async {
+        let first = TcpListener::bind_reuse_port(([127, 0, 0, 1], 0).into());
+        if cfg!(not(target_os = "linux")) {
+            return assert_eq!(first.unwrap_err().kind(), ErrorKind::Unsupported);
+        }
+        let mut first = first.unwrap();
+        let address = first.local_addr().unwrap();
+        let mut second = TcpListener::bind_reuse_port(address).unwrap();
+        let _clients = [(); 64].map(|()| net::TcpStream::connect(address).unwrap());
+        first.accept().await.unwrap();
+        second.accept().await.unwrap();
+
+        let owner = listener();
+        let refused = TcpListener::bind_reuse_port(owner.local_addr().unwrap());
+        assert_eq!(refused.unwrap_err().kind(), ErrorKind::AddrInUse);
+    });
+}
+
+pub fn a_port_above_65535_is_not_wrapped() {
+    run(async {
+        let found = await_uv::lookup_service(None, "65616").await;
+        assert_eq!(found.unwrap_err().kind(), ErrorKind::InvalidInput);
+    });
+}
+
 pub fn a_refused_connection_is_an_error() {
     run(async {
         // This end of a connection holds a port on which nothing listens.

@@ -46,15 +46,55 @@ impl TcpListener {
         callback: impl FnMut(&Loop, &Self) + 'static,
     ) -> io::Result<Self> {
         let address = SockAddr::from(address);
+        // SAFETY: `listen` passes an open handle, and libuv copies the address.
+        let bind = |raw| check(unsafe { uv_tcp_bind(raw, address.as_ptr().cast(), 0) });
+        Self::listen(event_loop, bind, callback)
+    }
+
+    /// Like [`bind`](Self::bind), but shares `address` with the same user's other listeners
+    /// that were made this way. The kernel spreads new connections over them, so
+    /// each thread or process can have its own. For port 0, give the others the first one's address.
+    ///
+    /// # Errors
+    /// `Unsupported` on any system but Linux. macOS and Windows would not spread the connections.
+    ///
+    /// ```
+    /// use safe_uv::{Loop, TcpListener};
+    ///
+    /// let event_loop = Loop::new()?;
+    /// let listen = |address| TcpListener::bind_reuse_port(&event_loop, address, |_, _| {});
+    /// if cfg!(target_os = "linux") {
+    ///     let first = listen(([127, 0, 0, 1], 0).into())?;
+    ///     let second = listen(first.local_addr()?)?;
+    ///     assert_eq!(first.local_addr()?, second.local_addr()?);
+    /// }
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn bind_reuse_port(
+        event_loop: &Loop,
+        address: SocketAddr,
+        callback: impl FnMut(&Loop, &Self) + 'static,
+    ) -> io::Result<Self> {
+        // SAFETY: `listen` passes an open handle.
+        let bind = |raw| unsafe { bind_shared(raw, address) };
+        Self::listen(event_loop, bind, callback)
+    }
+
+    /// Makes a handle, lets `bind` give it an address, and listens.
+    fn listen(
+        event_loop: &Loop,
+        bind: impl FnOnce(*mut uv_tcp_t) -> io::Result<()>,
+        callback: impl FnMut(&Loop, &Self) + 'static,
+    ) -> io::Result<Self> {
         let state = Listening {
             callback: Callback::empty(),
             status: Cell::new(0),
         };
-        // SAFETY: this is TCP's init function, a borrowed loop is open, and libuv copies the address.
+        // SAFETY: this is TCP's init function, and a borrowed loop is open.
         let handle = unsafe {
             let handle = Handle::new(event_loop.raw(), state, |l, raw| uv_tcp_init(l, raw))?;
             let raw = handle.open()?;
-            check(uv_tcp_bind(raw, address.as_ptr().cast(), 0))?;
+            bind(raw)?;
             // It is this call that reports an address in use.
             check(uv_listen(
                 raw.cast(),
@@ -96,7 +136,36 @@ impl TcpListener {
                 .callback
                 .call(event_loop, |f| f(event_loop, this))
         };
-        // SAFETY: only `bind` names this function, and it passes a `TcpListener`'s handle.
+        // SAFETY: only `listen` names this function, and it passes a `TcpListener`'s handle.
         unsafe { Handle::enter(raw.cast(), Self, call) };
     }
+}
+
+/// Sets the socket's options itself, since a host's libuv may be older than `UV_TCP_REUSEPORT`.
+///
+/// # Safety
+/// The handle is open.
+#[cfg(target_os = "linux")]
+unsafe fn bind_shared(raw: *mut uv_tcp_t, address: SocketAddr) -> io::Result<()> {
+    use socket2::{Domain, Socket, Type};
+    use std::os::fd::{AsRawFd, IntoRawFd};
+
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    socket.set_reuse_port(true)?;
+    // `uv_tcp_bind` sets these two.
+    socket.set_reuse_address(true)?;
+    if address.is_ipv6() {
+        socket.set_only_v6(false)?;
+    }
+    socket.bind(&address.into())?;
+    // SAFETY: the caller vouches for the handle, which owns the socket only after a success.
+    check(unsafe { libuv_sys2::uv_tcp_open(raw, socket.as_raw_fd()) })?;
+    let _ = socket.into_raw_fd();
+    Ok(())
+}
+
+#[cfg(not(target_os = "linux"))]
+unsafe fn bind_shared(_: *mut uv_tcp_t, _: SocketAddr) -> io::Result<()> {
+    let cause = "listeners can share a port only on Linux";
+    Err(io::Error::new(io::ErrorKind::Unsupported, cause))
 }

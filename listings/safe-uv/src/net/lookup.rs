@@ -5,8 +5,8 @@ use std::net::{IpAddr, SocketAddr};
 use std::{io, mem, ptr};
 
 use libuv_sys2::{
-    NI_NAMEREQD, addrinfo, uv_freeaddrinfo, uv_getaddrinfo, uv_getaddrinfo_t, uv_getnameinfo,
-    uv_getnameinfo_t,
+    NI_NAMEREQD, addrinfo, uv_errno_t_UV_EINVAL as UV_EINVAL, uv_freeaddrinfo, uv_getaddrinfo,
+    uv_getaddrinfo_t, uv_getnameinfo, uv_getnameinfo_t,
 };
 use socket2::{SockAddr, Type};
 
@@ -32,12 +32,35 @@ pub fn lookup_host<F>(event_loop: &Loop, host: &str, port: u16, done: F) -> io::
 where
     F: FnOnce(&Loop, io::Result<Vec<SocketAddr>>) + 'static,
 {
+    lookup_service(event_loop, Some(host), &port.to_string(), done)
+}
+
+/// Like [`lookup_host`], for a TCP service that is given by name, such as `http`, or by number.
+/// Without a host, it finds each family's loopback address.
+///
+/// ```
+/// let event_loop = safe_uv::Loop::new()?;
+/// safe_uv::lookup_service(&event_loop, None, "80", |_, found| {
+///     assert!(found.unwrap()[0].ip().is_loopback());
+/// })?;
+/// event_loop.run()?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub fn lookup_service<F>(
+    event_loop: &Loop,
+    host: Option<&str>,
+    service: &str,
+    done: F,
+) -> io::Result<()>
+where
+    F: FnOnce(&Loop, io::Result<Vec<SocketAddr>>) + 'static,
+{
     unsafe extern "C" fn on_found<F: FnOnce(&Loop, io::Result<Vec<SocketAddr>>)>(
         raw: *mut uv_getaddrinfo_t,
         status: c_int,
         list: *mut addrinfo,
     ) {
-        // SAFETY: the list is null or ours to free, and the request owns a port and an `F`.
+        // SAFETY: the list is null or ours to free, and the request owns an `F`.
         unsafe {
             let (mut found, mut next) = (Vec::new(), list);
             while let Some(entry) = next.as_ref() {
@@ -45,28 +68,32 @@ where
                 next = entry.ai_next;
             }
             uv_freeaddrinfo(list);
-            pool_request::finish((*raw).loop_, raw, |event_loop, (port, done): (u16, F)| {
-                found.iter_mut().for_each(|address| address.set_port(port));
+            pool_request::finish((*raw).loop_, raw, |event_loop, done: F| {
                 done(event_loop, check(status).map(|()| found));
             });
         }
     }
-    if host.is_empty() {
-        return Err(io::ErrorKind::InvalidInput.into()); // An older libuv would look it up.
+    // An older libuv would look up an empty name, and glibc would wrap a port above 65535.
+    let is_service = service.contains(char::is_alphabetic) || service.parse::<u16>().is_ok();
+    if host == Some("") || !is_service {
+        return check(UV_EINVAL);
     }
-    let host = CString::new(host)?;
-    // SAFETY: the loop is open, zeros are valid hints, and libuv copies them and the name.
-    pool_request::submit::<uv_getaddrinfo_t, _>(event_loop, (port, done), |request| unsafe {
+    let (host, service) = (host.map(CString::new).transpose()?, CString::new(service)?);
+    // SAFETY: the loop is open, zeros are valid hints, and libuv copies them and the names.
+    pool_request::submit::<uv_getaddrinfo_t, _>(event_loop, done, |request| unsafe {
         let mut hints: addrinfo = mem::zeroed();
         // With no type, each address would come once for each type of socket.
         hints.ai_socktype = Type::STREAM.into();
-        let (raw, host) = (request.cast(), host.as_ptr());
+        let (raw, host) = (
+            request.cast(),
+            host.as_deref().map_or(ptr::null(), CStr::as_ptr),
+        );
         uv_getaddrinfo(
             event_loop.raw(),
             raw,
             Some(on_found::<F>),
             host,
-            ptr::null(),
+            service.as_ptr(),
             &hints,
         )
     })
