@@ -4,23 +4,24 @@
 //!
 //! Unix only: a loop on Windows has no descriptor to poll.
 
-use std::ffi::{CStr, c_int};
-use std::io::{self, Write};
+use std::ffi::c_int;
+use std::io;
 use std::mem::zeroed;
 use std::process::ExitCode;
 
 use libuv_sys2::{
-    uv_backend_fd, uv_backend_timeout, uv_close, uv_err_name_r, uv_handle_t, uv_loop_alive,
-    uv_loop_close, uv_loop_init, uv_loop_t, uv_queue_work, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT,
-    uv_strerror_r, uv_timer_init, uv_timer_start, uv_timer_t, uv_update_time, uv_work_t,
+    uv_backend_fd, uv_backend_timeout, uv_close, uv_handle_t, uv_loop_alive, uv_loop_close,
+    uv_loop_init, uv_loop_t, uv_queue_work, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
+    uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT, uv_timer_init, uv_timer_start, uv_timer_t,
+    uv_update_time, uv_work_t,
 };
+use support::{check, complain, say};
 
 fn main() -> ExitCode {
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(io::stderr(), "embed_poll: {error}");
+            complain(format!("embed_poll: {error}"));
             ExitCode::FAILURE
         }
     }
@@ -30,10 +31,7 @@ fn run() -> io::Result<()> {
     // SAFETY: each struct is freed only once closed.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
-        if let Err(error) = check(uv_loop_init(event_loop)) {
-            drop(Box::from_raw(event_loop));
-            return Err(error);
-        }
+        check(uv_loop_init(event_loop)).inspect_err(|_| drop(Box::from_raw(event_loop)))?;
         let timer = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
         assert_eq!(uv_timer_init(event_loop, timer), 0);
 
@@ -107,13 +105,13 @@ fn read_input() -> io::Result<usize> {
     let count = unsafe { libc::read(libc::STDIN_FILENO, buffer.as_mut_ptr().cast(), buffer.len()) };
     let count = usize::try_from(count).map_err(|_| io::Error::last_os_error())?;
     if count > 0 {
-        writeln!(io::stdout(), "outer: read {count} bytes")?;
+        say(format!("outer: read {count} bytes"))?;
     }
     Ok(count)
 }
 
 unsafe extern "C" fn on_quiet(timer: *mut uv_timer_t) {
-    let _ = writeln!(io::stdout(), "libuv: the timer fired");
+    let _ = say("libuv: the timer fired");
     // SAFETY: the request lives until `on_done`.
     unsafe {
         let request = Box::into_raw(Box::new(zeroed::<uv_work_t>()));
@@ -127,7 +125,7 @@ unsafe extern "C" fn on_work(_: *mut uv_work_t) {
 }
 
 unsafe extern "C" fn on_done(request: *mut uv_work_t, _: c_int) {
-    let _ = writeln!(io::stdout(), "libuv: the job is done");
+    let _ = say("libuv: the job is done");
     // SAFETY: it came from `on_quiet`, and libuv is done with it.
     drop(unsafe { Box::from_raw(request) });
 }
@@ -135,38 +133,4 @@ unsafe extern "C" fn on_done(request: *mut uv_work_t, _: c_int) {
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
     drop(unsafe { Box::from_raw(handle.cast::<uv_timer_t>()) });
-}
-
-/// Turns one of libuv's negative codes into an error.
-fn uv_error(code: c_int) -> io::Error {
-    let (mut name, mut text) = ([0; 32], [0; 128]);
-    // SAFETY: libuv writes a C string of at most the given length into each.
-    unsafe {
-        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
-        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
-        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
-    }
-}
-
-fn check(status: c_int) -> io::Result<()> {
-    match status {
-        0.. => Ok(()),
-        code => Err(uv_error(code)),
-    }
-}
-
-/// An error's number differs between systems, but its name does not.
-#[rustfmt::skip]
-fn kind_of(name: &str) -> io::ErrorKind {
-    use io::ErrorKind as K;
-    match name {
-        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
-        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
-        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
-        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
-        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
-        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
-        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
-        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
-    }
 }

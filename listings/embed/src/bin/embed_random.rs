@@ -1,18 +1,17 @@
 //! Prints a random token in hexadecimal: `embed_random [BYTES]`.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_int, c_void};
-use std::io::{self, Write};
+use std::ffi::{c_int, c_void};
+use std::io;
 use std::mem::zeroed;
 use std::process::ExitCode;
 use std::{env, ptr};
-#[cfg(unix)]
-use std::{fs::File, os::fd::AsFd};
 
 use libuv_sys2::{
-    uv_err_name_r, uv_loop_close, uv_loop_init, uv_loop_t, uv_random, uv_random_t, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r,
+    uv_loop_close, uv_loop_init, uv_loop_t, uv_random, uv_random_t, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
 };
+use support::{check, complain, say};
 
 const MAX_BYTES: usize = 65536;
 
@@ -26,16 +25,15 @@ fn main() -> ExitCode {
         _ => None,
     };
     let Some(length @ 1..=MAX_BYTES) = length else {
-        let _ = writeln!(
-            io::stderr(),
+        complain(format!(
             "usage: embed_random [BYTES], from 1 to {MAX_BYTES}"
-        );
+        ));
         return ExitCode::from(2);
     };
     match run(length) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(io::stderr(), "embed_random: {error}");
+            complain(format!("embed_random: {error}"));
             ExitCode::FAILURE
         }
     }
@@ -46,10 +44,7 @@ fn run(length: usize) -> io::Result<()> {
     // SAFETY: the loop is freed only once closed, and `outcome` outlives it.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
-        if let Err(error) = check(uv_loop_init(event_loop)) {
-            drop(Box::from_raw(event_loop));
-            return Err(error);
-        }
+        check(uv_loop_init(event_loop)).inspect_err(|_| drop(Box::from_raw(event_loop)))?;
         let submitted = request_token(event_loop, length, &outcome);
         uv_run(event_loop, UV_RUN_DEFAULT);
         assert_eq!(uv_loop_close(event_loop), 0);
@@ -106,68 +101,7 @@ unsafe extern "C" fn on_random(
     };
     outcome.set(check(status).and_then(|()| {
         let digits: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-        print_token(&(digits.concat() + "\n"))
+        say(digits.concat())
     }));
 }
 // ANCHOR_END: on_random
-
-/// Writes all of `line`, even to a standard output that we inherited in non-blocking mode.
-#[cfg(unix)]
-fn print_token(line: &str) -> io::Result<()> {
-    let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    let mut rest = line.as_bytes();
-    while !rest.is_empty() {
-        match output.write(rest) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                let mut room = libc::pollfd {
-                    fd: libc::STDOUT_FILENO,
-                    events: libc::POLLOUT,
-                    revents: 0,
-                };
-                // SAFETY: the list has one entry.
-                unsafe { libc::poll(&mut room, 1, -1) };
-            }
-            written => rest = &rest[written?..],
-        }
-    }
-    Ok(())
-}
-
-#[cfg(windows)]
-fn print_token(text: &str) -> io::Result<()> {
-    io::stdout().write_all(text.as_bytes())
-}
-
-/// Turns one of libuv's negative codes into an error.
-fn uv_error(code: c_int) -> io::Error {
-    let (mut name, mut text) = ([0; 32], [0; 128]);
-    // SAFETY: libuv writes a C string of at most the given length into each.
-    unsafe {
-        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
-        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
-        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
-    }
-}
-
-fn check(status: c_int) -> io::Result<()> {
-    match status {
-        0.. => Ok(()),
-        code => Err(uv_error(code)),
-    }
-}
-
-/// An error's number differs between systems, but its name does not.
-#[rustfmt::skip]
-fn kind_of(name: &str) -> io::ErrorKind {
-    use io::ErrorKind as K;
-    match name {
-        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
-        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
-        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
-        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
-        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
-        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
-        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
-        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
-    }
-}

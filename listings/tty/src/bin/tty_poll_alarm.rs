@@ -3,9 +3,9 @@
 //! Linux only: it polls a `timerfd`.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::c_int;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::mem::zeroed;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::process::ExitCode;
@@ -13,11 +13,11 @@ use std::time::Duration;
 use std::{env, ptr};
 
 use libuv_sys2::{
-    uv_close, uv_err_name_r, uv_handle_t, uv_handle_type_UV_POLL as UV_POLL, uv_is_closing,
-    uv_loop_close, uv_loop_init, uv_loop_t, uv_poll_event_UV_READABLE as UV_READABLE, uv_poll_init,
-    uv_poll_start, uv_poll_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r,
-    uv_walk,
+    uv_close, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t,
+    uv_poll_event_UV_READABLE as UV_READABLE, uv_poll_init, uv_poll_start, uv_poll_t, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
 };
+use support::{check, complain, say};
 
 /// The loop's `data` points to this.
 struct State {
@@ -59,6 +59,7 @@ unsafe fn start(event_loop: *mut uv_loop_t, state: &State) -> io::Result<()> {
         let status = uv_poll_init(event_loop, poll, state.alarm.as_raw_fd());
         check(status).inspect_err(|_| drop(Box::from_raw(poll)))?;
         check(uv_poll_start(poll, UV_READABLE as c_int, Some(on_ready)))
+            .inspect_err(|_| uv_close(poll.cast(), Some(on_close)))
     }
 }
 // ANCHOR_END: start
@@ -71,7 +72,7 @@ unsafe extern "C" fn on_ready(poll: *mut uv_poll_t, status: c_int, _events: c_in
     let result = match check(status).and_then(|()| (&state.alarm).read(&mut expirations)) {
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
         Err(error) => Err(error),
-        Ok(_) => writeln!(io::stdout(), "it is time"),
+        Ok(_) => say("it is time"),
     };
     state.error.set(result.err());
     // SAFETY: a closing handle never fires again, so this runs once.
@@ -81,16 +82,14 @@ unsafe extern "C" fn on_ready(poll: *mut uv_poll_t, status: c_int, _events: c_in
 
 fn main() -> ExitCode {
     let Some(time) = time_argument() else {
-        let _ = writeln!(io::stderr(), "usage: tty_poll_alarm SECONDS_SINCE_1970");
+        complain("usage: tty_poll_alarm SECONDS_SINCE_1970");
         return ExitCode::from(2);
     };
-    match wait_until(time) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            let _ = writeln!(io::stderr(), "tty_poll_alarm: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    let Err(error) = wait_until(time) else {
+        return ExitCode::SUCCESS;
+    };
+    complain(format!("tty_poll_alarm: {error}"));
+    ExitCode::FAILURE
 }
 
 fn time_argument() -> Option<Duration> {
@@ -108,75 +107,17 @@ fn wait_until(time: Duration) -> io::Result<()> {
     // SAFETY: the loop is freed only once closed, and `state` outlives it.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
-        if let Err(error) = check(uv_loop_init(event_loop)) {
-            drop(Box::from_raw(event_loop));
-            return Err(error);
-        }
+        check(uv_loop_init(event_loop)).inspect_err(|_| drop(Box::from_raw(event_loop)))?;
         (*event_loop).data = ptr::from_ref(&state).cast_mut().cast();
-
         let started = start(event_loop, &state);
-        if started.is_ok() {
-            uv_run(event_loop, UV_RUN_DEFAULT);
-        }
-
-        uv_walk(event_loop, Some(on_walk), ptr::null_mut());
         uv_run(event_loop, UV_RUN_DEFAULT);
         assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));
-        started?;
-    }
-    state.error.take().map_or(Ok(()), Err)
-}
-
-unsafe extern "C" fn on_walk(handle: *mut uv_handle_t, _: *mut c_void) {
-    // SAFETY: `uv_walk` visits only handles whose close callback has not run.
-    unsafe {
-        if uv_is_closing(handle) == 0 {
-            uv_close(handle, Some(on_close));
-        }
+        started.and(state.error.take().map_or(Ok(()), Err))
     }
 }
 
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
-    // SAFETY: `type_` tells which `Box` it came from, and libuv is done with it.
-    unsafe {
-        match (*handle).type_ {
-            UV_POLL => drop(Box::from_raw(handle.cast::<uv_poll_t>())),
-            other => unreachable!("this program makes no handle of type {other}"),
-        }
-    }
-}
-
-/// Turns one of libuv's negative codes into an error.
-fn uv_error(code: c_int) -> io::Error {
-    let (mut name, mut text) = ([0; 32], [0; 128]);
-    // SAFETY: libuv writes a C string of at most the given length into each.
-    unsafe {
-        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
-        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
-        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
-    }
-}
-
-fn check(status: c_int) -> io::Result<()> {
-    match status {
-        0.. => Ok(()),
-        code => Err(uv_error(code)),
-    }
-}
-
-/// An error's number differs between systems, but its name does not.
-#[rustfmt::skip]
-fn kind_of(name: &str) -> io::ErrorKind {
-    use io::ErrorKind as K;
-    match name {
-        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
-        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
-        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
-        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
-        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
-        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
-        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
-        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
-    }
+    // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
+    drop(unsafe { Box::from_raw(handle.cast::<uv_poll_t>()) });
 }

@@ -6,10 +6,11 @@ use std::sync::Barrier;
 use std::{env, ptr};
 
 use libuv_sys2::{
-    addrinfo, uv_cancel, uv_err_name_r, uv_freeaddrinfo, uv_getaddrinfo, uv_getaddrinfo_t,
-    uv_loop_close, uv_loop_init, uv_loop_t, uv_queue_work, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_work_t,
+    addrinfo, uv_cancel, uv_freeaddrinfo, uv_getaddrinfo, uv_getaddrinfo_t, uv_loop_close,
+    uv_loop_init, uv_loop_t, uv_queue_work, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
+    uv_work_t,
 };
+use support::error_name;
 
 /// The job meets the main thread here twice: when it starts, and to be let go.
 static MEETING: Barrier = Barrier::new(2);
@@ -55,7 +56,7 @@ unsafe extern "C" fn on_resolved(
     unsafe {
         let label = CStr::from_ptr((*request).data.cast()).to_string_lossy();
         let result = if list.is_null() { "no list" } else { "a list" };
-        println!("on_resolved {label}: {}, {result}", name(status));
+        println!("on_resolved {label}: {}, {result}", error_name(status));
         uv_freeaddrinfo(list);
         drop(Box::from_raw(request));
     }
@@ -77,8 +78,8 @@ fn main() {
         MEETING.wait(); // the only worker is past the first lookup, and in the job
         let second = look_up(event_loop, c"second");
 
-        println!("uv_cancel first: {}", name(uv_cancel(first.cast())));
-        println!("uv_cancel second: {}", name(uv_cancel(second.cast())));
+        println!("uv_cancel first: {}", error_name(uv_cancel(first.cast())));
+        println!("uv_cancel second: {}", error_name(uv_cancel(second.cast())));
         MEETING.wait();
         uv_run(event_loop, UV_RUN_DEFAULT);
         // ANCHOR_END: cancel
@@ -86,14 +87,4 @@ fn main() {
         assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));
     }
-}
-
-fn name(status: c_int) -> String {
-    if status >= 0 {
-        return status.to_string();
-    }
-    let mut text = [0; 32];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_err_name_r(status, text.as_mut_ptr(), text.len())) };
-    text.to_string_lossy().into_owned()
 }

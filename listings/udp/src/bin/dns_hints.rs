@@ -4,9 +4,10 @@ use std::ffi::{CStr, c_int};
 use std::mem::zeroed;
 
 use libuv_sys2::{
-    AI_NUMERICHOST, SOCK_STREAM, addrinfo, uv_err_name_r, uv_freeaddrinfo, uv_getaddrinfo,
-    uv_getaddrinfo_t, uv_loop_close, uv_loop_init, uv_loop_t,
+    AI_NUMERICHOST, SOCK_STREAM, addrinfo, uv_freeaddrinfo, uv_getaddrinfo, uv_getaddrinfo_t,
+    uv_loop_close, uv_loop_init, uv_loop_t,
 };
+use support::error_name;
 
 /// Looks `host` up on this thread, and prints the error or the number of entries.
 ///
@@ -31,7 +32,7 @@ unsafe fn show(event_loop: *mut uv_loop_t, label: &str, host: &CStr, hints: &add
         }
         println!(
             "{host:?}, {label}: status {}, entries {count}",
-            name(status)
+            error_name(status)
         );
         uv_freeaddrinfo((*request).addrinfo);
         drop(Box::from_raw(request));
@@ -57,14 +58,4 @@ fn main() {
         assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));
     }
-}
-
-fn name(status: c_int) -> String {
-    if status >= 0 {
-        return status.to_string();
-    }
-    let mut text = [0; 32];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_err_name_r(status, text.as_mut_ptr(), text.len())) };
-    text.to_string_lossy().into_owned()
 }

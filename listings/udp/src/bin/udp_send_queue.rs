@@ -6,10 +6,11 @@ use std::net::UdpSocket;
 use std::ptr;
 
 use libuv_sys2::{
-    sockaddr_in, uv_buf_t, uv_close, uv_err_name_r, uv_handle_t, uv_ip4_addr, uv_loop_close,
-    uv_loop_init, uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_udp_connect,
-    uv_udp_init, uv_udp_send, uv_udp_send_t, uv_udp_t, uv_udp_try_send,
+    sockaddr_in, uv_close, uv_handle_t, uv_ip4_addr, uv_loop_close, uv_loop_init, uv_loop_t,
+    uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_udp_connect, uv_udp_init, uv_udp_send,
+    uv_udp_send_t, uv_udp_t, uv_udp_try_send,
 };
+use support::{buf_of, error_name};
 
 static TOO_LONG: [u8; 70_000] = [0; 70_000];
 
@@ -28,7 +29,7 @@ unsafe fn send(socket: *mut uv_udp_t, label: &'static CStr, bytes: &'static [u8]
             ptr::null(),
             Some(on_send),
         );
-        println!("uv_udp_send {label:?}: {}", name(status));
+        println!("uv_udp_send {label:?}: {}", error_name(status));
         if status < 0 {
             drop(Box::from_raw(request)); // no callback will come
         }
@@ -39,7 +40,7 @@ unsafe extern "C" fn on_send(request: *mut uv_udp_send_t, status: c_int) {
     // SAFETY: `data` is a static C string, and the box came from `send`.
     unsafe {
         let label = CStr::from_ptr((*request).data.cast());
-        println!("  on_send {label:?}: {}", name(status));
+        println!("  on_send {label:?}: {}", error_name(status));
         drop(Box::from_raw(request));
     }
 }
@@ -57,11 +58,13 @@ fn main() {
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         assert_eq!(uv_loop_init(event_loop), 0);
+        // ANCHOR: connect
         let socket = Box::into_raw(Box::new(zeroed::<uv_udp_t>()));
         assert_eq!(uv_udp_init(event_loop, socket), 0);
         let mut address = zeroed::<sockaddr_in>();
         assert_eq!(uv_ip4_addr(c"127.0.0.1".as_ptr(), port, &mut address), 0);
         assert_eq!(uv_udp_connect(socket, (&raw const address).cast()), 0);
+        // ANCHOR_END: connect
 
         // ANCHOR: sends
         send(socket, c"too long", &TOO_LONG);
@@ -70,7 +73,7 @@ fn main() {
         send(socket, c"first", b"first");
         send(socket, c"second", b"second");
         let status = uv_udp_try_send(socket, &buf_of(b"third"), 1, ptr::null());
-        println!("uv_udp_try_send: {}", name(status));
+        println!("uv_udp_try_send: {}", error_name(status));
         println!("uv_close");
         uv_close(socket.cast(), Some(on_close));
         uv_run(event_loop, UV_RUN_DEFAULT);
@@ -79,22 +82,4 @@ fn main() {
         assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));
     }
-}
-
-/// Describes `bytes` for a send, which never changes them.
-fn buf_of(bytes: &[u8]) -> uv_buf_t {
-    uv_buf_t {
-        base: bytes.as_ptr().cast_mut().cast(),
-        len: bytes.len().min(u32::MAX as usize) as _,
-    }
-}
-
-fn name(status: c_int) -> String {
-    if status >= 0 {
-        return status.to_string();
-    }
-    let mut text = [0; 32];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_err_name_r(status, text.as_mut_ptr(), text.len())) };
-    text.to_string_lossy().into_owned()
 }

@@ -1,9 +1,4 @@
-//! `tty_keys` and `tty_safe_keys` on a real pseudo-terminal, through each way of ending.
-//!
-//! Linux only: these tests follow a process through `/proc`.
-#![cfg(target_os = "linux")]
-
-mod pty;
+//! `tty_keys` on a real pseudo-terminal, through each way of ending.
 
 use std::io::{self, BufRead, BufReader};
 use std::mem::zeroed;
@@ -13,13 +8,11 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use crate::pty::{Pty, is_blocking};
 use libc::{SIGABRT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use pty::{Pty, is_blocking};
 use testkit::server::inherited::{block_signals, full_pipe};
 use testkit::{Finished, Run, Running, command, time_limit};
 
-const RAW: &str = env!("CARGO_BIN_EXE_tty_keys");
-const SAFE: &str = env!("CARGO_BIN_EXE_tty_safe_keys");
 const FATAL: [i32; 5] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGABRT];
 
 type Settings = ([libc::tcflag_t; 4], [libc::cc_t; libc::NCCS]);
@@ -55,11 +48,7 @@ fn terminal() -> (Pty, Settings) {
 }
 
 fn keys(pty: &Pty, ignored: Option<i32>) -> Command {
-    on_terminal(RAW, pty, ignored)
-}
-
-fn on_terminal(program: &str, pty: &Pty, ignored: Option<i32>) -> Command {
-    let mut keys = command(program);
+    let mut keys = command(env!("CARGO_BIN_EXE_tty_keys"));
     keys.stdin(pty.terminal.try_clone().unwrap());
     // SAFETY: the closure makes only system calls, and zero is a valid `rlimit`.
     unsafe {
@@ -78,13 +67,9 @@ fn on_terminal(program: &str, pty: &Pty, ignored: Option<i32>) -> Command {
 }
 
 /// Sees the terminal go raw, lets `end` stop the program, and sees it restored.
-fn restored_after(
-    program: &str,
-    ignored: Option<i32>,
-    end: impl FnOnce(&Pty, &mut Running),
-) -> Finished {
+fn restored_after(ignored: Option<i32>, end: impl FnOnce(&Pty, &mut Running)) -> Finished {
     let (pty, before) = terminal();
-    let mut running = on_terminal(program, &pty, ignored).start();
+    let mut running = keys(&pty, ignored).start();
     running.read_line();
     assert!(is_raw(&pty) && is_blocking(&pty.terminal));
     end(&pty, &mut running);
@@ -95,7 +80,7 @@ fn restored_after(
 
 #[test]
 fn keys_arrive_without_enter_and_quitting_restores() {
-    let finished = restored_after(RAW, None, |pty, running| {
+    let finished = restored_after(None, |pty, running| {
         pty.press(b"a");
         assert_eq!(running.read_line(), " 97 a");
         pty.press("\ré\x04x".as_bytes());
@@ -130,7 +115,7 @@ fn an_error_restores() {
 
 #[test]
 fn a_panic_restores_without_help_from_the_abort_handler() {
-    let finished = restored_after(RAW, Some(SIGABRT), |pty, _| pty.press(b"!"));
+    let finished = restored_after(Some(SIGABRT), |pty, _| pty.press(b"!"));
     assert!(finished.stderr.contains("you asked for a panic"));
     assert!(finished.status.signal().is_some());
 }
@@ -138,14 +123,14 @@ fn a_panic_restores_without_help_from_the_abort_handler() {
 #[test]
 fn each_fatal_signal_restores_and_still_kills() {
     for number in FATAL {
-        let finished = restored_after(RAW, None, |_, running| running.signal(number));
+        let finished = restored_after(None, |_, running| running.signal(number));
         assert_eq!(finished.status.signal(), Some(number));
     }
 }
 
 #[test]
 fn ctrl_c_restores_and_interrupts() {
-    let finished = restored_after(RAW, None, |pty, _| pty.press(b"\x03"));
+    let finished = restored_after(None, |pty, _| pty.press(b"\x03"));
     assert_eq!(finished.status.signal(), Some(SIGINT));
 }
 
@@ -176,7 +161,7 @@ fn a_slow_reader_of_a_non_blocking_output_gets_everything() {
 
 #[test]
 fn an_ignored_signal_stays_ignored() {
-    let finished = restored_after(RAW, Some(SIGHUP), |pty, running| {
+    let finished = restored_after(Some(SIGHUP), |pty, running| {
         running.signal(SIGHUP);
         pty.press(b"q");
     });
@@ -185,7 +170,7 @@ fn an_ignored_signal_stays_ignored() {
 
 #[test]
 fn ctrl_z_restores_until_the_job_continues_and_a_resize_is_reported() {
-    let finished = restored_after(RAW, None, |pty, running| {
+    let finished = restored_after(None, |pty, running| {
         pty.press(b"\x1a");
         let (stat, began) = (format!("/proc/{}/stat", running.pid()), Instant::now());
         while !fs::read_to_string(&stat).unwrap().contains(") T ") {
@@ -222,34 +207,4 @@ fn sigkill_leaves_the_terminal_raw() {
     running.signal(libc::SIGKILL);
     running.wait();
     assert!(is_raw(&pty));
-}
-
-#[test]
-fn the_safe_program_restores_after_a_key_that_ends_it() {
-    let finished = restored_after(SAFE, None, |pty, _| pty.press(b"a\rq"));
-    assert_eq!(finished.success(), " 97 a\n 13 \\r\n");
-    let finished = restored_after(SAFE, None, |pty, _| pty.press(b"\x03"));
-    assert_eq!(finished.status.signal(), Some(SIGINT));
-}
-
-#[test]
-fn the_safe_program_restores_and_dies_of_each_signal_that_it_does_not_ignore() {
-    for number in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
-        let finished = restored_after(SAFE, None, |_, running| running.signal(number));
-        assert_eq!(finished.status.signal(), Some(number));
-    }
-    let finished = restored_after(SAFE, Some(SIGHUP), |pty, running| {
-        running.signal(SIGHUP);
-        pty.press(b"q");
-    });
-    assert_eq!(finished.success(), "");
-}
-
-#[test]
-fn the_safe_program_restores_after_an_error() {
-    let (pty, before) = terminal();
-    let full = fs::File::options().write(true).open("/dev/full").unwrap();
-    let message = on_terminal(SAFE, &pty, None).stdout(full).run().failure(1);
-    assert!(message.contains("No space left"), "{message}");
-    assert_eq!(settings(&pty), before);
 }

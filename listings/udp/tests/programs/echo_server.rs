@@ -3,7 +3,7 @@ use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use testkit::server::{Server, conventions};
 use testkit::{Run, command, time_limit, uninterrupted};
 
-use super::SERVER;
+const SERVER: &str = env!("CARGO_BIN_EXE_udp_echo_server");
 
 testkit::inherited_tests!(SERVER);
 

@@ -61,10 +61,7 @@ fn it_stops_at_the_first_success_and_moves_on_from_a_failure() {
     let assert_moves_on = |timeout_ms, cause| {
         let finished = connect(first, timeout_ms);
         assert!(finished.status.success(), "{finished:?}");
-        assert_eq!(
-            finished.stderr,
-            format!("dns_connect: {first}: connection {cause}\n")
-        );
+        assert_eq!(finished.stderr, format!("dns_connect: {first}: {cause}\n"));
         assert_eq!(
             finished.stdout,
             format!("connected to {second}\n").as_bytes()
@@ -72,11 +69,11 @@ fn it_stops_at_the_first_success_and_moves_on_from_a_failure() {
     };
     let _queued = silence(&pair[0]);
     let slow = testkit::valgrind::enabled();
-    assert_moves_on(if slow { "4000" } else { "500" }, "timed out");
+    assert_moves_on(if slow { "4000" } else { "500" }, "connection timed out");
     // SAFETY: `shutdown` takes no pointers. It ends the listening.
     let status = unsafe { libc::shutdown(pair[0].as_raw_fd(), libc::SHUT_RD) };
     assert_eq!(status, 0);
-    assert_moves_on("600000", "refused");
+    assert_moves_on("600000", "Connection refused (os error 111)");
 }
 
 #[test]
@@ -105,7 +102,7 @@ fn a_failed_lookup_ends_the_connection_attempt() {
         ([&too_long, "0"], r"one\ntwo"),
     ] {
         let message = command(CONNECT).args(arguments).run().failure(1);
-        assert!(message.contains(cause), "{message}");
+        assert!(message.to_lowercase().contains(cause), "{message}");
     }
 }
 
@@ -142,5 +139,26 @@ fn a_full_output_is_reported() {
             .run()
             .failure(1);
         assert!(message.contains("standard output"), "{message}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn each_program_waits_for_room_in_a_non_blocking_output() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let port = address.port().to_string();
+    for (program, arguments, expected) in [
+        (LOOKUP, &["127.0.0.1"][..], "127.0.0.1\n"),
+        (REVERSE, &["127.0.0.1"], "localhost"),
+        (CONNECT, &["127.0.0.1", &port], "connected to 127.0.0.1:"),
+    ] {
+        let (reader, writer, held) = testkit::server::inherited::full_pipe(libc::O_NONBLOCK);
+        let process = command(program).args(arguments).stdout(writer).start();
+        let mut stuck = testkit::server::Server { process, address };
+        stuck.wait_until_idle();
+        let output = std::io::read_to_string(reader).unwrap();
+        stuck.process.wait().success();
+        assert!(output[held..].starts_with(expected), "{program}");
     }
 }

@@ -87,7 +87,7 @@ fn a_refusal_ends_the_wait() {
     let server = server();
     server.connect(server.local_addr().unwrap()).unwrap();
     let message = client(&server, "ping", NEVER_MS).run().failure(1);
-    assert!(message.ends_with("connection refused\n"), "{message}");
+    assert!(message.contains("Connection refused"), "{message}");
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn an_oversized_message_fails_at_once() {
     let message = client(&server(), &"x".repeat(65_508), NEVER_MS)
         .run()
         .failure(1);
-    assert!(message.ends_with("message too long\n"), "{message}");
+    assert!(message.contains("Message too long"), "{message}");
 }
 
 #[test]

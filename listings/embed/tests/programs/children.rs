@@ -1,10 +1,9 @@
-//! What a child process does to a host's handler and to the idle time. It changes
-//! the whole process's SIGCHLD, so it is the only test in this file.
-#![cfg(target_os = "linux")]
+//! What a child process does to a host's handler and to the idle time.
 
 use std::ffi::c_int;
 use std::mem::zeroed;
-use std::ptr;
+use std::process::Command;
+use std::{env, ptr};
 
 use libuv_sys2::{
     uv_close, uv_loop_close, uv_loop_configure, uv_loop_init,
@@ -22,6 +21,13 @@ unsafe extern "C" fn on_exit(process: *mut uv_process_t, _: i64, _: c_int) {
 
 #[test]
 fn a_child_costs_the_host_its_handler_and_the_loop_its_idle_time() {
+    // It changes the whole process's SIGCHLD, so it runs in a process of its own.
+    if env::var_os("ALONE").is_none() {
+        let mut alone = Command::new(env::current_exe().unwrap());
+        let alone = alone.arg("children::").env("ALONE", "1").output().unwrap();
+        let report = String::from_utf8_lossy(&alone.stdout);
+        return assert!(report.contains("ok. 1 passed"), "{report}");
+    }
     let mut arguments = [c"sleep".as_ptr(), c"0.5".as_ptr(), ptr::null()];
     // SAFETY: the options outlive `uv_spawn`, and each struct is freed only once closed.
     unsafe {

@@ -1,9 +1,4 @@
-//! The filters on each kind of input, and `tty_poll_alarm` on its own descriptor.
-//!
-//! Linux only: these tests use `ptsname_r` and a `timerfd`.
-#![cfg(target_os = "linux")]
-
-mod pty;
+//! The filter on each kind of input, and `tty_poll_alarm` on its own descriptor.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
@@ -15,7 +10,8 @@ use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use pty::{Pty, is_blocking};
+use crate::pty::{Pty, is_blocking};
+use testkit::server::{Server, inherited::full_pipe};
 use testkit::{Run, command, time_limit};
 
 fn number(input: impl Into<Stdio>) -> Command {
@@ -44,19 +40,19 @@ fn a_terminal_gives_edited_lines_until_ctrl_d() {
 }
 
 #[test]
-fn a_pipe_is_non_blocking_for_everyone_until_the_filter_ends() {
+fn a_pipe_stays_blocking() {
     let (reader, mut writer) = io::pipe().unwrap();
     let mut running = number(reader.try_clone().unwrap()).start();
     writer.write_all(b"one\n").unwrap();
     assert_eq!(running.read_line(), "     1\tone");
-    assert!(!is_blocking(&reader));
+    assert!(is_blocking(&reader));
     drop(writer);
     assert_eq!(running.wait().success(), "");
     assert!(is_blocking(&reader));
 }
 
 #[test]
-fn a_fatal_signal_makes_the_pipe_blocking_again() {
+fn a_fatal_signal_leaves_the_pipe_blocking() {
     let (reader, mut writer) = io::pipe().unwrap();
     let mut running = number(reader.try_clone().unwrap()).start();
     writer.write_all(b"one\n").unwrap();
@@ -128,23 +124,28 @@ fn one_socket_for_input_and_output_loses_nothing_to_a_slow_reader() {
 }
 
 #[test]
-fn the_safe_filter_reads_a_terminal_and_leaves_a_pipe_blocking() {
-    let count = || command(env!("CARGO_BIN_EXE_tty_safe_count"));
-    let pty = Pty::open();
-    let running = count().stdin(pty.terminal.try_clone().unwrap()).start();
-    pty.press(b"one\rtwo\r\x04");
-    assert_eq!(running.wait().success(), "2\n");
+fn each_kind_of_stream_is_opened_and_gets_its_flags_back() {
+    let (pty, pipe) = (Pty::open(), io::pipe().unwrap());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let socket = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    for input in [OwnedFd::from(pty.terminal), pipe.0.into(), socket.into()] {
+        let mut open = command(env!("CARGO_BIN_EXE_tty_open"));
+        let output = open.stdin(input.try_clone().unwrap()).run().success();
+        assert!(output.ends_with("uv_close, blocking: false\n"), "{output}");
+        assert!(is_blocking(&input));
+    }
+}
 
-    let (reader, mut writer) = io::pipe().unwrap();
-    let running = count().stdin(reader.try_clone().unwrap()).start();
-    // This is more than a pipe holds, so the filter has started to read.
-    writer.write_all(&awkward().0).unwrap();
-    assert!(is_blocking(&reader));
-    drop(writer);
-    assert_eq!(running.wait().success(), "2\n");
-
-    let message = count().stdin(File::open(".").unwrap()).run().failure(1);
-    assert!(message.contains("Is a directory"), "{message}");
+#[test]
+fn the_alarm_waits_for_room_in_a_non_blocking_output() {
+    let (reader, writer, held) = full_pipe(libc::O_NONBLOCK);
+    let alarm = env!("CARGO_BIN_EXE_tty_poll_alarm");
+    let process = command(alarm).arg("0").stdout(writer).start();
+    let address = ([127, 0, 0, 1], 0).into();
+    let mut stuck = Server { process, address };
+    stuck.wait_until_idle();
+    assert_eq!(&io::read_to_string(reader).unwrap()[held..], "it is time\n");
+    stuck.process.wait().success();
 }
 
 #[test]

@@ -1,19 +1,16 @@
-//! What the transcripts cannot show.
-//!
-//! Linux only: these tests follow a process through `/proc`.
-#![cfg(target_os = "linux")]
+//! The programs, from outside.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use testkit::server::Server;
+use testkit::server::{Server, inherited::block_signals};
 use testkit::{Run, Running, command, time_limit, uninterrupted, valgrind};
 
 const REUSEPORT: &str = env!("CARGO_BIN_EXE_embed_reuseport");
@@ -50,7 +47,7 @@ fn a_loop_that_cannot_start_ends_the_others() {
         .args(["-c", script, REUSEPORT])
         .run()
         .failure(1);
-    assert!(message.contains("too many open files"), "{message}");
+    assert!(message.contains("Too many open files"), "{message}");
 }
 
 #[test]
@@ -66,10 +63,7 @@ fn at_the_descriptor_limit_every_loop_keeps_room_and_sleeps() {
     let greeted = crowd.iter().filter(|client| is_greeted(client)).count();
     assert_ne!(greeted, 0);
     server.wait_until_idle();
-    for number in 60..64 {
-        let link = format!("/proc/{}/fd/{number}", server.process.pid());
-        assert!(fs::read_link(link).is_err(), "{number} is in use");
-    }
+    assert!(server.descriptors() <= 64 - 4);
 
     drop(crowd);
     server.wait_for_descriptors(before);
@@ -77,22 +71,9 @@ fn at_the_descriptor_limit_every_loop_keeps_room_and_sleeps() {
     server.stop();
 }
 
-fn with_sigterm_blocked(command: &mut Command) -> &mut Command {
-    // SAFETY: these calls are allowed between a fork and an exec.
-    unsafe {
-        command.pre_exec(|| {
-            let mut set = std::mem::zeroed();
-            libc::sigemptyset(&mut set);
-            libc::sigaddset(&mut set, libc::SIGTERM);
-            libc::sigprocmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
-            Ok(())
-        })
-    }
-}
-
 #[test]
 fn an_inherited_mask_does_not_keep_it_running() {
-    Server::start(with_sigterm_blocked(&mut command(REUSEPORT))).stop();
+    Server::start(block_signals(&mut command(REUSEPORT))).stop();
 }
 
 /// Starting this many loops takes long enough for the signal to fall among them.
