@@ -4,9 +4,9 @@
 //! Unix only: it keeps Unix's owners and modes, and cleans up after its signals.
 
 use std::env;
-use std::ffi::{CStr, CString, OsStr, c_int, c_short};
+use std::ffi::{CStr, CString, OsStr, c_int};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::mem::zeroed;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, IntoRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
@@ -17,13 +17,13 @@ use std::sync::{Mutex, OnceLock};
 use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use libuv_sys2::{
     UV_FS_O_CREAT, UV_FS_O_EXCL, UV_FS_O_RDONLY, UV_FS_O_WRONLY, uv_buf_init, uv_close,
-    uv_err_name_r, uv_errno_t_UV_EISDIR as UV_EISDIR, uv_fs_access, uv_fs_close, uv_fs_fchmod,
-    uv_fs_fchown, uv_fs_fstat, uv_fs_fsync, uv_fs_lstat, uv_fs_open, uv_fs_read, uv_fs_realpath,
-    uv_fs_rename, uv_fs_req_cleanup, uv_fs_stat, uv_fs_t, uv_fs_unlink, uv_fs_write, uv_handle_t,
-    uv_loop_close, uv_loop_init, uv_loop_t, uv_queue_work, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start, uv_signal_stop,
-    uv_signal_t, uv_stat_t, uv_strerror_r, uv_walk, uv_work_t,
+    uv_errno_t_UV_EISDIR as UV_EISDIR, uv_fs_access, uv_fs_close, uv_fs_fchmod, uv_fs_fchown,
+    uv_fs_fstat, uv_fs_fsync, uv_fs_lstat, uv_fs_open, uv_fs_read, uv_fs_realpath, uv_fs_rename,
+    uv_fs_req_cleanup, uv_fs_stat, uv_fs_t, uv_fs_unlink, uv_handle_t, uv_loop_close, uv_loop_init,
+    uv_loop_t, uv_queue_work, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init,
+    uv_signal_start, uv_signal_stop, uv_signal_t, uv_stat_t, uv_walk, uv_work_t,
 };
+use support::{check, complain, survive_size_limit, unblock, uv_error, write_to};
 
 const BUFFER_SIZE: usize = 1024 * 1024;
 /// A synchronous call never looks at its loop.
@@ -53,8 +53,8 @@ impl Job {
         let output = self.create(&target, source, old).map_err(&at_dest)?;
 
         let mut buffer = vec![0; BUFFER_SIZE];
-        while let count @ 1.. = read(input.as_raw_fd(), &mut buffer).map_err(&at_source)? {
-            write_all(output.as_raw_fd(), &buffer[..count]).map_err(&at_dest)?;
+        while let count @ 1.. = read_from(input.as_raw_fd(), &mut buffer).map_err(&at_source)? {
+            write_to(output.as_raw_fd(), &buffer[..count]).map_err(&at_dest)?;
         }
         self.commit(output, &target, &folder).map_err(&at_dest)
     }
@@ -198,34 +198,23 @@ fn find_target(dest: &CStr, source: uv_stat_t) -> io::Result<(CString, Option<uv
 }
 // ANCHOR_END: target
 
-fn read(file: c_int, buffer: &mut [u8]) -> io::Result<usize> {
-    loop {
-        // SAFETY: the call is synchronous, and fills no more than `buffer`.
-        let result = call(|request| unsafe {
-            let list = [uv_buf_init(buffer.as_mut_ptr().cast(), buffer.len() as u32)];
-            uv_fs_read(NO_LOOP, request, file, list.as_ptr(), 1, -1, None)
-        });
-        match result {
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Err(error) if error.kind() == ErrorKind::WouldBlock => wait_for(file, libc::POLLIN),
-            result => return result,
+fn read_from(file: c_int, buffer: &mut [u8]) -> io::Result<usize> {
+    // SAFETY: the read is synchronous, and fills no more than `buffer`. Zero is a
+    // valid `pollfd`, and `ready` is the one entry that the count promises.
+    unsafe {
+        let buf = uv_buf_init(buffer.as_mut_ptr().cast(), buffer.len() as u32);
+        let mut ready = zeroed::<libc::pollfd>();
+        (ready.fd, ready.events) = (file, libc::POLLIN);
+        loop {
+            match call(|request| uv_fs_read(NO_LOOP, request, file, &buf, 1, -1, None)) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    libc::poll(&mut ready, 1, -1)
+                }
+                result => return result,
+            };
         }
     }
-}
-
-fn write_all(file: c_int, mut bytes: &[u8]) -> io::Result<()> {
-    while !bytes.is_empty() {
-        // SAFETY: the call is synchronous, and only reads `bytes`.
-        let count = call(|request| unsafe {
-            let list = [uv_buf_init(bytes.as_ptr() as *mut _, bytes.len() as u32)];
-            uv_fs_write(NO_LOOP, request, file, list.as_ptr(), 1, -1, None)
-        })?;
-        if count == 0 {
-            return Err(ErrorKind::WriteZero.into());
-        }
-        bytes = &bytes[count..];
-    }
-    Ok(())
 }
 
 fn remove(temporary: Option<CString>) {
@@ -325,10 +314,10 @@ unsafe fn run(event_loop: *mut uv_loop_t, job: &Job) {
                 assert_eq!(uv_signal_init(event_loop, handle), 0);
                 (*handle).data = data;
                 assert_eq!(uv_signal_start(handle, Some(on_signal), signal), 0);
+                unblock(&[signal]);
             }
         }
-        libc::pthread_sigmask(libc::SIG_SETMASK, &zeroed(), null_mut()); // A mask is inherited.
-        libc::signal(libc::SIGXFSZ, libc::SIG_IGN); // A write past `ulimit -f` only fails.
+        survive_size_limit();
         let work = Box::into_raw(Box::new(zeroed::<uv_work_t>()));
         (*work).data = data;
         let status = uv_queue_work(event_loop, work, Some(on_work), Some(on_worked));
@@ -340,7 +329,7 @@ unsafe fn run(event_loop: *mut uv_loop_t, job: &Job) {
 fn main() -> ExitCode {
     let paths: Vec<_> = env::args_os().skip(1).collect();
     if paths.len() != 2 || paths[1] == "-" {
-        let _ = io::stderr().write_all(b"usage: fs_copy SOURCE DEST (only SOURCE may be -)\n");
+        complain("usage: fs_copy SOURCE DEST (only SOURCE may be -)");
         return ExitCode::from(2);
     }
     let mut job = Job::default();
@@ -357,53 +346,8 @@ fn main() -> ExitCode {
         drop(Box::from_raw(event_loop));
     }
     if let Err(failure) = job.outcome.into_inner().expect("the job has run") {
-        let _ = writeln!(io::stderr(), "fs_copy: {failure}");
+        complain(format!("fs_copy: {failure}"));
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS
-}
-
-/// Blocks until `fd` is ready or a signal arrives. The caller then tries again.
-fn wait_for(fd: c_int, events: c_short) {
-    let mut wanted = libc::pollfd {
-        fd,
-        events,
-        revents: 0,
-    };
-    // SAFETY: `wanted` is the one entry that the count promises.
-    unsafe { libc::poll(&mut wanted, 1, -1) };
-}
-
-/// Turns one of libuv's negative codes into an error.
-fn uv_error(code: c_int) -> io::Error {
-    let (mut name, mut text) = ([0; 32], [0; 128]);
-    // SAFETY: libuv writes a C string of at most the given length into each.
-    unsafe {
-        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
-        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
-        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
-    }
-}
-
-fn check(status: c_int) -> io::Result<()> {
-    match status {
-        0.. => Ok(()),
-        code => Err(uv_error(code)),
-    }
-}
-
-/// An error's number differs between systems, but its name does not.
-#[rustfmt::skip]
-fn kind_of(name: &str) -> io::ErrorKind {
-    use io::ErrorKind as K;
-    match name {
-        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
-        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
-        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
-        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
-        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
-        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
-        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
-        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
-    }
 }

@@ -5,13 +5,10 @@ use std::mem::zeroed;
 use libuv_sys2::{
     uv_fs_copyfile, uv_fs_req_cleanup, uv_fs_t, uv_loop_close, uv_loop_init, uv_loop_t,
 };
+use support::survive_size_limit;
 
 fn main() {
-    #[cfg(unix)]
-    // SAFETY: no handler is installed. A write past `ulimit -f` now fails instead of killing.
-    unsafe {
-        libc::signal(libc::SIGXFSZ, libc::SIG_IGN)
-    };
+    survive_size_limit();
 
     // SAFETY: zero is a valid value for libuv's structs, and the call is synchronous.
     unsafe {

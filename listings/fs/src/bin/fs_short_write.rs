@@ -6,9 +6,8 @@ use std::fs::File;
 use std::mem::zeroed;
 use std::os::fd::AsRawFd;
 
-use libuv_sys2::{
-    uv_buf_init, uv_fs_req_cleanup, uv_fs_t, uv_fs_write, uv_loop_close, uv_loop_init, uv_loop_t,
-};
+use libuv_sys2::{uv_fs_req_cleanup, uv_fs_t, uv_fs_write, uv_loop_close, uv_loop_init, uv_loop_t};
+use support::{buf_of, survive_size_limit};
 
 fn main() {
     let output = File::create("short.txt").unwrap();
@@ -24,7 +23,7 @@ fn main() {
             ..usual
         };
         assert_eq!(libc::setrlimit(libc::RLIMIT_FSIZE, &small), 0);
-        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        survive_size_limit();
 
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         assert_eq!(uv_loop_init(event_loop), 0);
@@ -34,7 +33,7 @@ fn main() {
         // ANCHOR: write
         let mut rest = &b"0123456789abcdef"[..];
         while !rest.is_empty() {
-            let buffers = [uv_buf_init(rest.as_ptr() as *mut _, rest.len() as u32)];
+            let buffers = [buf_of(rest)];
             let result = uv_fs_write(event_loop, request, file, buffers.as_ptr(), 1, -1, None);
             uv_fs_req_cleanup(request);
             results.push((rest.len(), result));

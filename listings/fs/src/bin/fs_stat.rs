@@ -1,19 +1,16 @@
 //! Prints the size of a file, or the type of something that has no size. `-` is standard input.
 
 use std::cell::Cell;
-use std::env;
 use std::ffi::{CStr, CString, OsStr, c_int};
-use std::io::{self, Write};
 use std::mem::zeroed;
 use std::process::ExitCode;
-use std::ptr::null_mut;
+use std::{env, io};
 
 use libuv_sys2::{
-    uv_buf_init, uv_err_name_r, uv_errno_t_UV_EAGAIN as UV_EAGAIN,
     uv_errno_t_UV_EISDIR as UV_EISDIR, uv_fs_fstat, uv_fs_req_cleanup, uv_fs_stat, uv_fs_t,
-    uv_fs_write, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_strerror_r,
+    uv_loop_close, uv_loop_init, uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
 };
+use support::{check, complain, survive_size_limit, uv_error, write_to};
 
 // ANCHOR: submit
 /// The mode and the size in bytes, or one of libuv's codes.
@@ -94,89 +91,20 @@ fn describe(mode: u64, size: u64) -> String {
 fn main() -> ExitCode {
     let arguments: Vec<_> = env::args_os().skip(1).collect();
     let [path] = arguments.as_slice() else {
-        let _ = writeln!(io::stderr(), "usage: fs_stat PATH");
+        complain("usage: fs_stat PATH");
         return ExitCode::from(2);
     };
-    #[cfg(unix)]
-    // SAFETY: no handler is installed. A write past `ulimit -f` now fails instead of killing.
-    unsafe {
-        libc::signal(libc::SIGXFSZ, libc::SIG_IGN)
-    };
+    survive_size_limit();
 
     let failure = match stat(path) {
         Err(error) => format!("{path:?}: {error}"),
-        Ok((mode, size)) => match print_all(describe(mode, size).as_bytes()) {
+        Ok((mode, size)) => match write_to(1, describe(mode, size).as_bytes()) {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 format!("standard output: {error}")
             }
             _ => return ExitCode::SUCCESS,
         },
     };
-    let _ = writeln!(io::stderr(), "fs_stat: {failure}");
+    complain(format!("fs_stat: {failure}"));
     ExitCode::FAILURE
-}
-
-/// Writes to standard output, and waits for room even if that is non-blocking.
-fn print_all(mut bytes: &[u8]) -> io::Result<()> {
-    while !bytes.is_empty() {
-        // SAFETY: with no callback, the call uses no loop and keeps no pointer.
-        let written = unsafe {
-            let length = bytes.len().min(1 << 30) as u32;
-            let buf = uv_buf_init(bytes.as_ptr().cast_mut().cast(), length);
-            let mut request = zeroed::<uv_fs_t>();
-            let written = uv_fs_write(null_mut(), &raw mut request, 1, &buf, 1, -1, None);
-            uv_fs_req_cleanup(&raw mut request);
-            written
-        };
-        match written {
-            0.. => bytes = &bytes[written as usize..],
-            UV_EAGAIN => wait_for_stdout(),
-            code => return Err(uv_error(code)),
-        }
-    }
-    Ok(())
-}
-
-fn wait_for_stdout() {
-    #[cfg(unix)]
-    // SAFETY: zero is a valid `pollfd`. If the output is broken, the next write says how.
-    unsafe {
-        let mut output = zeroed::<libc::pollfd>();
-        (output.fd, output.events) = (libc::STDOUT_FILENO, libc::POLLOUT);
-        libc::poll(&mut output, 1, -1);
-    }
-}
-
-/// Turns one of libuv's negative codes into an error.
-fn uv_error(code: c_int) -> io::Error {
-    let (mut name, mut text) = ([0; 32], [0; 128]);
-    // SAFETY: libuv writes a C string of at most the given length into each.
-    unsafe {
-        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
-        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
-        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
-    }
-}
-
-fn check(status: c_int) -> io::Result<()> {
-    match status {
-        0.. => Ok(()),
-        code => Err(uv_error(code)),
-    }
-}
-
-/// An error's number differs between systems, but its name does not.
-#[rustfmt::skip]
-fn kind_of(name: &str) -> io::ErrorKind {
-    use io::ErrorKind as K;
-    match name {
-        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
-        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
-        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
-        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
-        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
-        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
-        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
-        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
-    }
 }

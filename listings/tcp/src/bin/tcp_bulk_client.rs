@@ -2,10 +2,12 @@
 
 use std::env;
 use std::io::ErrorKind::{TimedOut, WouldBlock};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::process::ExitCode;
 use std::time::Duration;
+
+use support::{address_argument, complain, say};
 
 // ANCHOR: exchange
 fn exchange(address: SocketAddr) -> io::Result<()> {
@@ -16,18 +18,13 @@ fn exchange(address: SocketAddr) -> io::Result<()> {
     stream.shutdown(Shutdown::Write)?;
     let received = io::copy(&mut stream, &mut io::sink())?;
 
-    writeln!(io::stdout(), "sent {sent} bytes, received {received}")
+    say(format!("sent {sent} bytes, received {received}"))
 }
 // ANCHOR_END: exchange
 
 fn main() -> ExitCode {
-    let arguments: Vec<_> = env::args_os().skip(1).collect();
-    let address = match &arguments[..] {
-        [address] => address.to_str().and_then(|text| text.parse().ok()),
-        _ => None,
-    };
-    let Some(address) = address else {
-        let _ = writeln!(io::stderr(), "usage: tcp_bulk_client ADDR");
+    let Some(address) = address_argument().filter(|_| env::args_os().len() == 2) else {
+        complain("usage: tcp_bulk_client ADDR");
         return ExitCode::from(2);
     };
     let message = match exchange(address) {
@@ -37,6 +34,6 @@ fn main() -> ExitCode {
         }
         Err(error) => error.to_string(),
     };
-    let _ = writeln!(io::stderr(), "tcp_bulk_client: {address}: {message}");
+    complain(format!("tcp_bulk_client: {address}: {message}"));
     ExitCode::FAILURE
 }

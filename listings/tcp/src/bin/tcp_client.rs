@@ -5,63 +5,26 @@
 
 use std::cell::{Cell, RefCell};
 use std::env;
-use std::ffi::{CStr, CString, c_int};
-use std::io::{self, ErrorKind, Write};
+use std::ffi::c_int;
+use std::io::{self, ErrorKind};
 use std::mem::zeroed;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 
 use libuv_sys2::{
-    sockaddr_storage, uv_buf_init, uv_buf_t, uv_close, uv_connect_t, uv_err_name_r,
-    uv_errno_t_UV_EOF as UV_EOF, uv_handle_t, uv_ip4_addr, uv_ip6_addr, uv_loop_close,
-    uv_loop_init, uv_loop_t, uv_read_start, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
-    uv_shutdown, uv_shutdown_t, uv_stream_t, uv_strerror_r, uv_tcp_connect, uv_tcp_init, uv_tcp_t,
-    uv_timer_again, uv_timer_init, uv_timer_start, uv_timer_t, uv_update_time, uv_write,
-    uv_write_t,
+    uv_buf_init, uv_buf_t, uv_close, uv_connect_t, uv_errno_t_UV_EOF as UV_EOF, uv_handle_t,
+    uv_loop_close, uv_loop_init, uv_loop_t, uv_read_start, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown, uv_shutdown_t, uv_stream_t,
+    uv_tcp_connect, uv_tcp_init, uv_tcp_t, uv_timer_again, uv_timer_init, uv_timer_start,
+    uv_timer_t, uv_update_time, uv_write, uv_write_t,
 };
+use support::{buf_of, check, complain, print, to_sockaddr, uv_error};
 
-const DEFAULT_TIMEOUT_MS: u64 = 5_000;
 const BUFFER_BYTES: usize = 64 * 1024;
-
-/// Turns one of libuv's negative codes into an error.
-fn uv_error(code: c_int) -> io::Error {
-    let (mut name, mut text) = ([0; 32], [0; 128]);
-    // SAFETY: libuv writes a C string of at most the given length into each.
-    unsafe {
-        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
-        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
-        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
-    }
-}
-
-fn check(status: c_int) -> io::Result<()> {
-    match status {
-        0.. => Ok(()),
-        code => Err(uv_error(code)),
-    }
-}
-
-fn to_sockaddr(address: SocketAddr) -> io::Result<sockaddr_storage> {
-    let ip = CString::new(address.ip().to_string())?;
-    let port = c_int::from(address.port());
-    // SAFETY: `ip` is a C string, and `storage` has room for either family.
-    unsafe {
-        let mut storage = zeroed::<sockaddr_storage>();
-        let name = &raw mut storage;
-        match address {
-            SocketAddr::V4(_) => check(uv_ip4_addr(ip.as_ptr(), port, name.cast()))?,
-            SocketAddr::V6(address) => {
-                check(uv_ip6_addr(ip.as_ptr(), port, name.cast()))?;
-                // This is `sin6_scope_id`, which Windows puts in a union.
-                *name.cast::<u32>().add(6) = address.scope_id();
-            }
-        }
-        Ok(storage)
-    }
-}
 
 // ANCHOR: client
 /// Behind `data` of both handles. It outlives `uv_run`, and so every callback.
+#[derive(Default)]
 struct Client {
     socket: *mut uv_tcp_t,
     timer: *mut uv_timer_t,
@@ -85,6 +48,11 @@ impl Client {
             let mut failure = self.failure.borrow_mut();
             failure.get_or_insert_with(|| format!("cannot {action}: {error}"));
         }
+    }
+
+    fn give_up(&self, action: &str, error: io::Error) {
+        self.fail(action, error);
+        self.close();
     }
 
     fn end_direction(&self) {
@@ -111,55 +79,35 @@ unsafe extern "C" fn on_close<T>(handle: *mut uv_handle_t) {
 // ANCHOR_END: ending
 
 // ANCHOR: connect
-fn connect(client: &Client, address: SocketAddr) -> io::Result<()> {
-    let address = to_sockaddr(address)?;
-    // SAFETY: the socket is open, and `connect(2)` copies the address. The
-    // request is freed by `on_connect`, or here if that will never run.
-    unsafe {
-        let request = Box::into_raw(Box::new(zeroed::<uv_connect_t>()));
-        let address = (&raw const address).cast();
-        let status = uv_tcp_connect(request, client.socket, address, Some(on_connect));
-        check(status).inspect_err(|_| drop(Box::from_raw(request)))
-    }
-}
-
 unsafe extern "C" fn on_connect(request: *mut uv_connect_t, status: c_int) {
-    // SAFETY: the socket outlives its requests, and its `data` is the `Client`.
-    let client = unsafe { &*(*(*request).handle).data.cast::<Client>() };
-    // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
-    drop(unsafe { Box::from_raw(request) });
+    // SAFETY: libuv is done with the boxed request. Its socket's `data` is the `Client`.
+    let client = unsafe { &*(*Box::from_raw(request).handle).data.cast::<Client>() };
     if let Err(error) = check(status) {
-        client.fail("connect", error);
-        return client.close();
+        return client.give_up("connect", error);
     }
     client.waiting_to.set("read the reply");
     if let Err(error) = exchange(client) {
-        client.fail("send", error);
-        client.close();
+        client.give_up("send", error);
     }
 }
 // ANCHOR_END: connect
 
-// ANCHOR: timeout
 unsafe extern "C" fn on_timeout(timer: *mut uv_timer_t) {
     // SAFETY: `data` points to the `Client`, which outlives `uv_run`.
     let client = unsafe { &*(*timer).data.cast::<Client>() };
-    client.fail(client.waiting_to.get(), ErrorKind::TimedOut.into());
-    client.close();
+    client.give_up(client.waiting_to.get(), ErrorKind::TimedOut.into());
 }
-// ANCHOR_END: timeout
 
 // ANCHOR: exchange
 fn exchange(client: &Client) -> io::Result<()> {
     let stream = client.socket.cast::<uv_stream_t>();
-    let length = client.message.len().try_into().map_err(io::Error::other)?;
     // SAFETY: both handles are open. libuv only reads the message, which outlives
     // `uv_run`. Each request is freed by its callback, or here if it is refused.
     unsafe {
         check(uv_timer_again(client.timer))?;
         check(uv_read_start(stream, Some(on_alloc), Some(on_read)))?;
 
-        let bytes = uv_buf_init(client.message.as_ptr().cast_mut().cast(), length);
+        let bytes = buf_of(&client.message);
         let write = Box::into_raw(Box::new(zeroed::<uv_write_t>()));
         check(uv_write(write, stream, &bytes, 1, Some(on_write)))
             .inspect_err(|_| drop(Box::from_raw(write)))?;
@@ -172,10 +120,8 @@ fn exchange(client: &Client) -> io::Result<()> {
 // ANCHOR_END: exchange
 
 unsafe extern "C" fn on_write(request: *mut uv_write_t, status: c_int) {
-    // SAFETY: the socket outlives its requests, and its `data` is the `Client`.
-    let client = unsafe { &*(*(*request).handle).data.cast::<Client>() };
-    // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
-    drop(unsafe { Box::from_raw(request) });
+    // SAFETY: libuv is done with the boxed request. Its socket's `data` is the `Client`.
+    let client = unsafe { &*(*Box::from_raw(request).handle).data.cast::<Client>() };
     // Go on reading: the server may have said why it hung up.
     if let Err(error) = check(status) {
         client.fail("send", error);
@@ -183,10 +129,8 @@ unsafe extern "C" fn on_write(request: *mut uv_write_t, status: c_int) {
 }
 
 unsafe extern "C" fn on_shutdown(request: *mut uv_shutdown_t, status: c_int) {
-    // SAFETY: the socket outlives its requests, and its `data` is the `Client`.
-    let client = unsafe { &*(*(*request).handle).data.cast::<Client>() };
-    // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
-    drop(unsafe { Box::from_raw(request) });
+    // SAFETY: libuv is done with the boxed request. Its socket's `data` is the `Client`.
+    let client = unsafe { &*(*Box::from_raw(request).handle).data.cast::<Client>() };
     // "Not connected" follows a reset, which the write or the read reports.
     match check(status) {
         Err(error) if error.kind() != ErrorKind::NotConnected => client.fail("send", error),
@@ -210,9 +154,14 @@ unsafe extern "C" fn on_read(stream: *mut uv_stream_t, nread: isize, _buf: *cons
     // SAFETY: `data` points to the `Client`, which outlives `uv_run`.
     let client = unsafe { &*(*stream).data.cast::<Client>() };
     if nread > 0 {
-        print(client, &client.buffer.borrow()[..nread as usize]);
-        // SAFETY: no close callback can have run since this callback began.
-        // A timer that `print` has just closed refuses to start.
+        let bytes = &client.buffer.borrow()[..nread as usize];
+        client.needs_newline.set(!bytes.ends_with(b"\n"));
+        match print(bytes) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => return client.close(),
+            Err(error) => return client.give_up("print the reply", error),
+            Ok(()) => {}
+        }
+        // SAFETY: both handles are open while the stream is reading.
         unsafe {
             uv_update_time((*stream).loop_);
             uv_timer_again(client.timer);
@@ -221,45 +170,13 @@ unsafe extern "C" fn on_read(stream: *mut uv_stream_t, nread: isize, _buf: *cons
         client.waiting_to.set("send");
         client.end_direction();
     } else if nread < 0 {
-        client.fail("read the reply", uv_error(nread as c_int));
-        client.close();
+        client.give_up("read the reply", uv_error(nread as c_int));
     }
 }
 // ANCHOR_END: read
 
-fn print(client: &Client, bytes: &[u8]) {
-    client.needs_newline.set(!bytes.ends_with(b"\n"));
-    if let Err(error) = write_stdout(bytes) {
-        if error.kind() != ErrorKind::BrokenPipe {
-            client.fail("print the reply", error);
-        }
-        client.close();
-    }
-}
-
-/// Writes all of `bytes`, and waits for room even if the output is non-blocking.
-fn write_stdout(mut bytes: &[u8]) -> io::Result<()> {
-    loop {
-        let written = io::stdout().write(bytes).map(|n| bytes = &bytes[n..]);
-        match written.and_then(|()| io::stdout().flush()) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => wait_for_stdout(),
-            Ok(()) if !bytes.is_empty() => {}
-            result => return result,
-        }
-    }
-}
-
-fn wait_for_stdout() {
-    #[cfg(unix)]
-    // SAFETY: zero is a valid `pollfd`. If the output is broken, the next write says how.
-    unsafe {
-        let mut output = zeroed::<libc::pollfd>();
-        (output.fd, output.events) = (libc::STDOUT_FILENO, libc::POLLOUT);
-        libc::poll(&mut output, 1, -1);
-    }
-}
-
 fn run(address: SocketAddr, message: Vec<u8>, timeout_ms: u64) -> Result<(), String> {
+    let address = to_sockaddr(address).map_err(|error| format!("cannot connect: {error}"))?;
     // SAFETY: the loop stays at its heap address until it is closed, `on_close`
     // frees the handles, and `client` is neither moved nor dropped while they live.
     unsafe {
@@ -275,9 +192,7 @@ fn run(address: SocketAddr, message: Vec<u8>, timeout_ms: u64) -> Result<(), Str
             buffer: RefCell::new(vec![0; BUFFER_BYTES]),
             waiting_to: Cell::new("connect"),
             directions_open: Cell::new(2),
-            closed: Cell::new(false),
-            needs_newline: Cell::new(false),
-            failure: RefCell::new(None),
+            ..Client::default()
         };
         assert_eq!(uv_tcp_init(event_loop, client.socket), 0);
         assert_eq!(uv_timer_init(event_loop, client.timer), 0);
@@ -286,16 +201,19 @@ fn run(address: SocketAddr, message: Vec<u8>, timeout_ms: u64) -> Result<(), Str
 
         let status = uv_timer_start(client.timer, Some(on_timeout), timeout_ms, timeout_ms);
         assert_eq!(status, 0);
-        if let Err(error) = connect(&client, address) {
-            client.fail("connect", error);
-            client.close();
+        let request = Box::into_raw(Box::new(zeroed::<uv_connect_t>()));
+        let name = (&raw const address).cast();
+        let status = uv_tcp_connect(request, client.socket, name, Some(on_connect));
+        if let Err(error) = check(status) {
+            drop(Box::from_raw(request)); // no callback will come
+            client.give_up("connect", error);
         }
         uv_run(event_loop, UV_RUN_DEFAULT);
         // ANCHOR_END: run
         assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));
         if client.needs_newline.get() {
-            let _ = write_stdout(b"\n");
+            let _ = print(b"\n");
         }
         client.failure.take().map_or(Ok(()), Err)
     }
@@ -308,7 +226,7 @@ fn arguments() -> Result<(SocketAddr, Vec<u8>, u64), String> {
     let address = address.to_string_lossy().parse().map_err(|_| {
         format!("tcp_client: {address:?}: not an address such as 127.0.0.1:7000 or [::1]:7000")
     })?;
-    let timeout_ms = env::var_os("TIMEOUT_MS").unwrap_or(DEFAULT_TIMEOUT_MS.to_string().into());
+    let timeout_ms = env::var_os("TIMEOUT_MS").unwrap_or("5000".into());
     let Ok(timeout_ms @ 1..) = timeout_ms.to_string_lossy().parse() else {
         return Err("tcp_client: TIMEOUT_MS must be a whole number above 0".into());
     };
@@ -323,22 +241,6 @@ fn main() -> ExitCode {
             Err(failure) => (format!("tcp_client: {address}: {failure}"), 1),
         },
     };
-    let _ = writeln!(io::stderr(), "{complaint}");
+    complain(complaint);
     ExitCode::from(code)
-}
-
-/// An error's number differs between systems, but its name does not.
-#[rustfmt::skip]
-fn kind_of(name: &str) -> io::ErrorKind {
-    use io::ErrorKind as K;
-    match name {
-        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
-        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
-        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
-        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
-        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
-        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
-        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
-        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
-    }
 }

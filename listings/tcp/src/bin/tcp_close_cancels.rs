@@ -1,14 +1,14 @@
 //! What `uv_close` does to the requests of a stream.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 use std::mem::zeroed;
-use std::net::{TcpListener, TcpStream};
 
 use libuv_sys2::{
-    uv_buf_init, uv_close, uv_err_name_r, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t,
-    uv_os_sock_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown, uv_shutdown_t,
-    uv_stream_t, uv_tcp_init, uv_tcp_open, uv_tcp_t, uv_write, uv_write_t,
+    uv_close, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown, uv_shutdown_t, uv_stream_t,
+    uv_tcp_init, uv_tcp_open, uv_tcp_t, uv_write, uv_write_t,
 };
+use support::{buf_of, connected_pair, error_name, into_raw};
 
 fn main() {
     let (socket, _peer) = connected_pair();
@@ -54,7 +54,7 @@ unsafe fn write(stream: *mut uv_stream_t, label: &'static str, length: usize) {
     unsafe {
         let bytes = vec![0; length];
         let message = Box::into_raw(Box::new(Message { label, bytes }));
-        let buf = uv_buf_init((*message).bytes.as_mut_ptr().cast(), length as u32);
+        let buf = buf_of(&(*message).bytes);
         let request = Box::into_raw(Box::new(zeroed::<uv_write_t>()));
         (*request).data = message.cast();
         let status = uv_write(request, stream, &buf, 1, Some(on_write));
@@ -62,7 +62,7 @@ unsafe fn write(stream: *mut uv_stream_t, label: &'static str, length: usize) {
             drop(Box::from_raw(message));
             drop(Box::from_raw(request));
         }
-        println!("uv_write {label}: {}", name(status));
+        println!("uv_write {label}: {}", error_name(status));
     }
 }
 
@@ -73,11 +73,11 @@ unsafe extern "C" fn on_write(request: *mut uv_write_t, status: c_int) {
         drop(Box::from_raw(request));
         message
     };
-    println!("on_write {}: {}", message.label, name(status));
+    println!("on_write {}: {}", message.label, error_name(status));
 }
 
 unsafe extern "C" fn on_shutdown(request: *mut uv_shutdown_t, status: c_int) {
-    println!("on_shutdown: {}", name(status));
+    println!("on_shutdown: {}", error_name(status));
     // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
     drop(unsafe { Box::from_raw(request) });
 }
@@ -86,30 +86,4 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     println!("on_close");
     // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
     drop(unsafe { Box::from_raw(handle.cast::<uv_tcp_t>()) });
-}
-
-/// The two ends of one connection.
-fn connected_pair() -> (TcpStream, TcpStream) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let peer = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-    (listener.accept().unwrap().0, peer)
-}
-
-/// The name of a status, such as `EPIPE`, or `0`.
-fn name(status: c_int) -> String {
-    if status >= 0 {
-        return status.to_string();
-    }
-    let mut text = [0; 32];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_err_name_r(status, text.as_mut_ptr(), text.len())) };
-    text.to_string_lossy().into_owned()
-}
-
-/// Gives up a socket, in the form that `uv_tcp_open` takes.
-fn into_raw(socket: TcpStream) -> uv_os_sock_t {
-    #[cfg(unix)]
-    return std::os::fd::IntoRawFd::into_raw_fd(socket);
-    #[cfg(windows)]
-    return std::os::windows::io::IntoRawSocket::into_raw_socket(socket) as _;
 }

@@ -1,21 +1,15 @@
 //! Giving up on a connection attempt, and the callback that still comes.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 use std::mem::zeroed;
 use std::net::TcpListener;
 
 use libuv_sys2::{
-    sockaddr_in, uv_cancel, uv_close, uv_connect_t, uv_err_name_r, uv_handle_t, uv_ip4_addr,
-    uv_loop_close, uv_loop_init, uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
-    uv_tcp_connect, uv_tcp_init, uv_tcp_t, uv_timer_init, uv_timer_start, uv_timer_t,
+    uv_cancel, uv_close, uv_connect_t, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_tcp_connect, uv_tcp_init, uv_tcp_t,
+    uv_timer_init, uv_timer_start, uv_timer_t,
 };
-
-fn name(code: c_int) -> String {
-    let mut text = [0; 64];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_err_name_r(code, text.as_mut_ptr(), text.len())) };
-    text.to_string_lossy().into_owned()
-}
+use support::{error_name, to_sockaddr};
 
 // ANCHOR: callbacks
 unsafe extern "C" fn on_timeout(timer: *mut uv_timer_t) {
@@ -23,7 +17,7 @@ unsafe extern "C" fn on_timeout(timer: *mut uv_timer_t) {
     // still in flight and its socket is open. This timer fires once.
     unsafe {
         let request = (*timer).data.cast::<uv_connect_t>();
-        println!("uv_cancel: {}", name(uv_cancel(request.cast())));
+        println!("uv_cancel: {}", error_name(uv_cancel(request.cast())));
         uv_close((*request).handle.cast(), Some(on_socket_close));
         uv_close(timer.cast(), Some(on_timer_close));
     }
@@ -31,7 +25,7 @@ unsafe extern "C" fn on_timeout(timer: *mut uv_timer_t) {
 }
 
 unsafe extern "C" fn on_connect(request: *mut uv_connect_t, status: c_int) {
-    println!("on_connect: {}", name(status));
+    println!("on_connect: {}", error_name(status));
     // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
     drop(unsafe { Box::from_raw(request) });
 }
@@ -51,15 +45,13 @@ unsafe extern "C" fn on_timer_close(handle: *mut uv_handle_t) {
 
 fn main() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = to_sockaddr(listener.local_addr().unwrap()).unwrap();
 
     // SAFETY: each struct stays at its heap address until its last callback, and
     // the loop until it is closed.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         assert_eq!(uv_loop_init(event_loop), 0);
-        let mut address = zeroed::<sockaddr_in>();
-        let port = listener.local_addr().unwrap().port().into();
-        assert_eq!(uv_ip4_addr(c"127.0.0.1".as_ptr(), port, &mut address), 0);
         let address = (&raw const address).cast();
 
         let socket = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));

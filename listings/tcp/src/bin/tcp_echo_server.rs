@@ -3,23 +3,25 @@
 //! On SIGINT or SIGTERM it stops listening, and gives its clients two seconds to finish.
 
 use std::cell::{Cell, UnsafeCell};
-use std::ffi::{CStr, CString, c_int, c_void};
-use std::io::{self, Write};
+use std::ffi::{c_int, c_void};
 use std::mem::zeroed;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::process::ExitCode;
-use std::{env, ptr, slice};
+use std::{io, ptr, slice};
 
 use libuv_sys2::{
-    sockaddr_in, sockaddr_storage, uv_accept, uv_buf_t, uv_close, uv_err_name_r,
-    uv_errno_t_UV_EAGAIN as UV_EAGAIN, uv_errno_t_UV_EOF as UV_EOF, uv_handle_t,
-    uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_handle_type_UV_TCP as UV_TCP,
-    uv_handle_type_UV_TIMER as UV_TIMER, uv_ip4_addr, uv_ip6_addr, uv_is_closing, uv_listen,
-    uv_loop_close, uv_loop_init, uv_loop_t, uv_read_start, uv_read_stop, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown, uv_shutdown_t, uv_signal_init,
-    uv_signal_start, uv_signal_t, uv_stop, uv_stream_t, uv_strerror_r, uv_tcp_bind,
-    uv_tcp_getsockname, uv_tcp_init, uv_tcp_keepalive, uv_tcp_nodelay, uv_tcp_t, uv_timer_init,
-    uv_timer_start, uv_timer_t, uv_try_write, uv_unref, uv_walk, uv_write, uv_write_t,
+    uv_accept, uv_buf_t, uv_close, uv_errno_t_UV_EAGAIN as UV_EAGAIN, uv_errno_t_UV_EOF as UV_EOF,
+    uv_handle_t, uv_handle_type_UV_SIGNAL as UV_SIGNAL, uv_handle_type_UV_TCP as UV_TCP,
+    uv_handle_type_UV_TIMER as UV_TIMER, uv_is_closing, uv_listen, uv_loop_close, uv_loop_init,
+    uv_loop_t, uv_read_start, uv_read_stop, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
+    uv_shutdown, uv_shutdown_t, uv_signal_init, uv_signal_start, uv_signal_t, uv_stop, uv_stream_t,
+    uv_tcp_bind, uv_tcp_getsockname, uv_tcp_init, uv_tcp_keepalive, uv_tcp_nodelay, uv_tcp_t,
+    uv_timer_init, uv_timer_start, uv_timer_t, uv_try_write, uv_unref, uv_walk, uv_write,
+    uv_write_t,
+};
+use support::{
+    address_argument, buf_of, check, complain, from_sockaddr, say, to_sockaddr, unblock, uv_error,
+    wait_for_room,
 };
 
 /// A read that fills the buffer makes libuv read again, so leave room over 64 KiB.
@@ -47,24 +49,15 @@ unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _: usize, buf: *mut uv_b
 
 fn main() -> ExitCode {
     let Some(address) = address_argument() else {
-        let usage = "usage: tcp_echo_server [ADDR], such as 127.0.0.1:7000 or [::1]:7000";
-        let _ = writeln!(io::stderr(), "{usage}");
+        complain("usage: tcp_echo_server [ADDR], such as 127.0.0.1:7000 or [::1]:7000");
         return ExitCode::from(2);
     };
     let Err(error) = serve(address) else {
         return ExitCode::SUCCESS;
     };
     let message = format!("cannot listen on {address}: {error}");
-    let _ = writeln!(io::stderr(), "tcp_echo_server: {message}");
+    complain(format!("tcp_echo_server: {message}"));
     ExitCode::FAILURE
-}
-
-fn address_argument() -> Option<SocketAddr> {
-    match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
-        [] => Some((Ipv4Addr::LOCALHOST, 0).into()),
-        [address] => address.to_str()?.parse().ok(),
-        _ => None,
-    }
 }
 
 // ANCHOR: serve
@@ -99,9 +92,10 @@ fn serve(address: SocketAddr) -> io::Result<()> {
 /// # Safety
 /// The loop is initialised, and its `data` points to a `Server`.
 unsafe fn start(event_loop: *mut uv_loop_t, address: SocketAddr) -> io::Result<()> {
-    get_ready();
+    unblock(&[libc::SIGINT, libc::SIGTERM]);
+    wait_for_room(1);
     // SAFETY: each handle stays at its heap address until `on_close` frees it.
-    let address = unsafe {
+    unsafe {
         let server = &*(*event_loop).data.cast::<Server>();
         for number in [libc::SIGINT, libc::SIGTERM] {
             let signal = Box::into_raw(Box::new(zeroed::<uv_signal_t>()));
@@ -109,58 +103,36 @@ unsafe fn start(event_loop: *mut uv_loop_t, address: SocketAddr) -> io::Result<(
             check(uv_signal_start(signal, Some(on_signal), number))?;
             uv_unref(signal.cast());
         }
-        let listener = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));
-        assert_eq!(uv_tcp_init(event_loop, listener), 0);
+        let (listener, address) = listen(event_loop, address)?;
         server.listener.set(Some(listener));
-        listen(listener, address)?
-    };
-    writeln!(io::stdout(), "listening on {address}")
-        .and_then(|()| io::stdout().flush())
-        .map_err(|error| io::Error::other(format!("standard output: {error}")))
+        say(format!("listening on {address}"))
+    }
 }
 // ANCHOR_END: start
 
-/// Listens on `address`, and returns it with the port that the system chose.
+// ANCHOR: listen
+/// Returns a listener, and its address with the port that the system chose.
 ///
 /// # Safety
-/// `listener` is initialised and not closing.
-unsafe fn listen(listener: *mut uv_tcp_t, mut address: SocketAddr) -> io::Result<SocketAddr> {
+/// The loop is initialised. The caller closes all its handles, even after an error.
+unsafe fn listen(
+    event_loop: *mut uv_loop_t,
+    address: SocketAddr,
+) -> io::Result<(*mut uv_tcp_t, SocketAddr)> {
     let mut storage = to_sockaddr(address)?;
     let mut length = size_of_val(&storage) as c_int;
     let name = (&raw mut storage).cast();
-    // SAFETY: `name` has room for any address, and both families keep the port
-    // at the same offset.
-    let port = unsafe {
-        check(uv_tcp_bind(listener, name, 0))?;
-        let backlog = 4096; // The system may lower it.
-        check(uv_listen(listener.cast(), backlog, Some(on_connection)))?;
-        check(uv_tcp_getsockname(listener, name, &mut length))?;
-        (*name.cast::<sockaddr_in>()).sin_port
-    };
-    address.set_port(u16::from_be(port));
-    Ok(address)
-}
-
-// ANCHOR: to_sockaddr
-fn to_sockaddr(address: SocketAddr) -> io::Result<sockaddr_storage> {
-    let ip = CString::new(address.ip().to_string())?;
-    let port = c_int::from(address.port());
-    // SAFETY: `ip` is a C string, and `storage` has room for either family.
+    // SAFETY: the handle lives until `on_close`, and `name` has room for any address.
     unsafe {
-        let mut storage = zeroed::<sockaddr_storage>();
-        let name = &raw mut storage;
-        match address {
-            SocketAddr::V4(_) => check(uv_ip4_addr(ip.as_ptr(), port, name.cast()))?,
-            SocketAddr::V6(address) => {
-                check(uv_ip6_addr(ip.as_ptr(), port, name.cast()))?;
-                // This is `sin6_scope_id`, which Windows puts in a union.
-                *name.cast::<u32>().add(6) = address.scope_id();
-            }
-        }
-        Ok(storage)
+        let listener = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));
+        assert_eq!(uv_tcp_init(event_loop, listener), 0);
+        check(uv_tcp_bind(listener, name, 0))?;
+        check(uv_listen(listener.cast(), 4096, Some(on_connection)))?;
+        check(uv_tcp_getsockname(listener, name, &mut length))?;
+        Ok((listener, from_sockaddr(name).expect("an IP address")))
     }
 }
-// ANCHOR_END: to_sockaddr
+// ANCHOR_END: listen
 
 // ANCHOR: on_connection
 unsafe extern "C" fn on_connection(listener: *mut uv_stream_t, status: c_int) {
@@ -259,7 +231,6 @@ unsafe extern "C" fn on_write(request: *mut uv_write_t, status: c_int) {
 }
 // ANCHOR_END: on_write
 
-// ANCHOR: finish
 /// Closes the connection once all that is queued has been written.
 ///
 /// # Safety
@@ -284,7 +255,6 @@ unsafe extern "C" fn on_shutdown(request: *mut uv_shutdown_t, _: c_int) {
         drop(Box::from_raw(request));
     }
 }
-// ANCHOR_END: finish
 
 // ANCHOR: on_signal
 unsafe extern "C" fn on_signal(signal: *mut uv_signal_t, _: c_int) {
@@ -340,58 +310,3 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     }
 }
 // ANCHOR_END: close
-
-/// Unblocks signals, since a mask is inherited. Then waits for room to print a
-/// line, while a signal can still end the process.
-fn get_ready() {
-    #[cfg(unix)]
-    // SAFETY: zero is an empty signal set, and a valid `pollfd`.
-    unsafe {
-        libc::pthread_sigmask(libc::SIG_SETMASK, &zeroed(), ptr::null_mut());
-        let mut output = zeroed::<libc::pollfd>();
-        (output.fd, output.events) = (libc::STDOUT_FILENO, libc::POLLOUT);
-        libc::poll(&mut output, 1, -1);
-    }
-}
-
-/// Describes `bytes` for a write, which never changes them.
-fn buf_of(bytes: &[u8]) -> uv_buf_t {
-    uv_buf_t {
-        base: bytes.as_ptr().cast_mut().cast(),
-        len: bytes.len().min(u32::MAX as usize) as _,
-    }
-}
-
-/// Turns one of libuv's negative codes into an error.
-fn uv_error(code: c_int) -> io::Error {
-    let (mut name, mut text) = ([0; 32], [0; 128]);
-    // SAFETY: libuv writes a C string of at most the given length into each.
-    unsafe {
-        let name = CStr::from_ptr(uv_err_name_r(code, name.as_mut_ptr(), name.len()));
-        let text = CStr::from_ptr(uv_strerror_r(code, text.as_mut_ptr(), text.len()));
-        io::Error::new(kind_of(&name.to_string_lossy()), text.to_string_lossy())
-    }
-}
-
-fn check(status: c_int) -> io::Result<()> {
-    match status {
-        0.. => Ok(()),
-        code => Err(uv_error(code)),
-    }
-}
-
-/// An error's number differs between systems, but its name does not.
-#[rustfmt::skip]
-fn kind_of(name: &str) -> io::ErrorKind {
-    use io::ErrorKind as K;
-    match name {
-        "ENOENT" => K::NotFound, "EEXIST" => K::AlreadyExists, "EINVAL" => K::InvalidInput,
-        "EACCES" | "EPERM" => K::PermissionDenied, "ETXTBSY" => K::ExecutableFileBusy,
-        "EISDIR" => K::IsADirectory, "ENOTDIR" => K::NotADirectory, "ENOSPC" => K::StorageFull,
-        "EAGAIN" => K::WouldBlock, "EINTR" => K::Interrupted, "EBUSY" => K::ResourceBusy,
-        "EPIPE" => K::BrokenPipe, "ENOTCONN" => K::NotConnected, "ETIMEDOUT" => K::TimedOut,
-        "ECONNREFUSED" => K::ConnectionRefused, "ECONNRESET" => K::ConnectionReset,
-        "ECONNABORTED" => K::ConnectionAborted, "EADDRINUSE" => K::AddrInUse,
-        "EADDRNOTAVAIL" => K::AddrNotAvailable, _ => K::Other,
-    }
-}

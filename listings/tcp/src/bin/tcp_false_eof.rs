@@ -7,11 +7,12 @@ use std::net::TcpListener;
 use std::{ptr, slice};
 
 use libuv_sys2::{
-    sockaddr_in, uv_buf_init, uv_buf_t, uv_close, uv_connect_t, uv_errno_t_UV_EOF as UV_EOF,
-    uv_handle_t, uv_ip4_addr, uv_loop_close, uv_loop_init, uv_loop_t, uv_read_start, uv_run,
+    uv_buf_init, uv_buf_t, uv_close, uv_connect_t, uv_errno_t_UV_EOF as UV_EOF, uv_handle_t,
+    uv_loop_close, uv_loop_init, uv_loop_t, uv_read_start, uv_run,
     uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown, uv_shutdown_t, uv_stream_t,
     uv_tcp_connect, uv_tcp_init, uv_tcp_t,
 };
+use support::to_sockaddr;
 
 // ANCHOR: on_read
 unsafe extern "C" fn on_read(stream: *mut uv_stream_t, nread: isize, buf: *const uv_buf_t) {
@@ -76,9 +77,7 @@ fn main() {
         assert_eq!(uv_loop_init(event_loop), 0);
         (*event_loop).data = ptr::from_mut(&mut buffer).cast();
         let [first, second] = servers.each_ref().map(|server| {
-            let port = server.local_addr().unwrap().port().into();
-            let mut address = zeroed::<sockaddr_in>();
-            assert_eq!(uv_ip4_addr(c"127.0.0.1".as_ptr(), port, &mut address), 0);
+            let address = to_sockaddr(server.local_addr().unwrap()).unwrap();
             let socket = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));
             let request = Box::into_raw(Box::new(zeroed::<uv_connect_t>()));
             assert_eq!(uv_tcp_init(event_loop, socket), 0);

@@ -1,17 +1,18 @@
 //! What a read callback can be told, with a buffer of four bytes.
 
 use std::cell::{Cell, UnsafeCell};
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 use std::io::Write;
 use std::mem::zeroed;
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::net::{Shutdown, TcpStream};
 use std::{ptr, slice};
 
 use libuv_sys2::{
-    uv_buf_init, uv_buf_t, uv_close, uv_err_name_r, uv_handle_t, uv_loop_close, uv_loop_init,
-    uv_loop_t, uv_os_sock_t, uv_read_start, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
-    uv_stream_t, uv_tcp_init, uv_tcp_open, uv_tcp_t,
+    uv_buf_init, uv_buf_t, uv_close, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t,
+    uv_read_start, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_stream_t, uv_tcp_init,
+    uv_tcp_open, uv_tcp_t,
 };
+use support::{connected_pair, error_name, into_raw};
 
 struct Reader {
     buffer: UnsafeCell<[u8; 4]>,
@@ -39,7 +40,7 @@ unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _: usize, buf: *mut uv_b
 unsafe extern "C" fn on_read(stream: *mut uv_stream_t, nread: isize, buf: *const uv_buf_t) {
     // SAFETY: the `Reader` outlives the handle.
     let reader = unsafe { &*(*stream).data.cast::<Reader>() };
-    print!("nread = {}", name(nread as c_int));
+    print!("nread = {}", error_name(nread as c_int));
     if nread > 0 {
         // SAFETY: libuv has put `nread` bytes in the buffer.
         let bytes = unsafe { slice::from_raw_parts((*buf).base.cast::<u8>(), nread as usize) };
@@ -75,7 +76,7 @@ fn main() {
         (*stream).data = ptr::from_ref(&reader).cast_mut().cast();
         assert_eq!(uv_read_start(stream, Some(on_alloc), Some(on_read)), 0);
         let status = uv_read_start(stream, Some(on_alloc), Some(on_read));
-        println!("a second uv_read_start: {}", name(status));
+        println!("a second uv_read_start: {}", error_name(status));
         uv_run(event_loop, UV_RUN_DEFAULT);
         println!("uv_run has returned, and the handle is still open");
 
@@ -86,33 +87,7 @@ fn main() {
     }
 }
 
-/// The two ends of one connection.
-fn connected_pair() -> (TcpStream, TcpStream) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let peer = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-    (listener.accept().unwrap().0, peer)
-}
-
-/// The name of a status, such as `EPIPE`, or `0`.
-fn name(status: c_int) -> String {
-    if status >= 0 {
-        return status.to_string();
-    }
-    let mut text = [0; 32];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_err_name_r(status, text.as_mut_ptr(), text.len())) };
-    text.to_string_lossy().into_owned()
-}
-
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
     drop(unsafe { Box::from_raw(handle.cast::<uv_tcp_t>()) });
-}
-
-/// Gives up a socket, in the form that `uv_tcp_open` takes.
-fn into_raw(socket: TcpStream) -> uv_os_sock_t {
-    #[cfg(unix)]
-    return std::os::fd::IntoRawFd::into_raw_fd(socket);
-    #[cfg(windows)]
-    return std::os::windows::io::IntoRawSocket::into_raw_socket(socket) as _;
 }

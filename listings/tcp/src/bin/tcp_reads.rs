@@ -2,14 +2,15 @@
 
 use std::io::Write;
 use std::mem::zeroed;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::slice;
 
 use libuv_sys2::{
     uv_buf_init, uv_buf_t, uv_close, uv_errno_t_UV_EOF as UV_EOF, uv_handle_t, uv_loop_close,
-    uv_loop_init, uv_loop_t, uv_os_sock_t, uv_read_start, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_stream_t, uv_tcp_init, uv_tcp_open, uv_tcp_t,
+    uv_loop_init, uv_loop_t, uv_read_start, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
+    uv_stream_t, uv_tcp_init, uv_tcp_open, uv_tcp_t,
 };
+use support::{connected_pair, into_raw};
 
 // ANCHOR: reads
 const BUFFER_SIZE: usize = 12;
@@ -48,9 +49,8 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
 }
 
 fn main() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    send(TcpStream::connect(listener.local_addr().unwrap()).unwrap());
-    let (accepted, _) = listener.accept().unwrap();
+    let (accepted, peer) = connected_pair();
+    send(peer);
     // Wait until all 14 bytes have arrived, so that every run reads the same.
     while accepted.peek(&mut [0; 14]).unwrap() < 14 {}
 
@@ -70,12 +70,4 @@ fn main() {
         assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));
     }
-}
-
-/// Gives up a socket, in the form that `uv_tcp_open` takes.
-fn into_raw(socket: TcpStream) -> uv_os_sock_t {
-    #[cfg(unix)]
-    return std::os::fd::IntoRawFd::into_raw_fd(socket);
-    #[cfg(windows)]
-    return std::os::windows::io::IntoRawSocket::into_raw_socket(socket) as _;
 }

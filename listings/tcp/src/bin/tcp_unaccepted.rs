@@ -2,14 +2,15 @@
 
 use std::ffi::c_int;
 use std::mem::zeroed;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 
 use libuv_sys2::{
-    uv_accept, uv_close, uv_handle_t, uv_listen, uv_loop_close, uv_loop_init, uv_loop_t,
-    uv_os_sock_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
-    uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT, uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE,
-    uv_stream_t, uv_tcp_init, uv_tcp_open, uv_tcp_t,
+    uv_accept, uv_close, uv_handle_t, uv_listen, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT,
+    uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE, uv_stream_t, uv_tcp_bind, uv_tcp_getsockname,
+    uv_tcp_init, uv_tcp_t,
 };
+use support::{from_sockaddr, to_sockaddr};
 
 // ANCHOR: callback
 unsafe extern "C" fn on_connection(_: *mut uv_stream_t, _: c_int) {
@@ -18,17 +19,21 @@ unsafe extern "C" fn on_connection(_: *mut uv_stream_t, _: c_int) {
 // ANCHOR_END: callback
 
 fn main() {
-    let socket = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = socket.local_addr().unwrap();
+    let mut storage = to_sockaddr(([127, 0, 0, 1], 0).into()).unwrap();
+    let mut length = size_of_val(&storage) as c_int;
+    let name = (&raw mut storage).cast();
 
-    // SAFETY: the loop and both handles stay at their heap addresses until closed.
+    // SAFETY: the loop and both handles stay at their heap addresses until closed,
+    // and `name` has room for any address.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         assert_eq!(uv_loop_init(event_loop), 0);
         let [listener, client] = [(); 2].map(|()| Box::into_raw(Box::new(zeroed::<uv_tcp_t>())));
         assert_eq!(uv_tcp_init(event_loop, listener), 0);
         assert_eq!(uv_tcp_init(event_loop, client), 0);
-        assert_eq!(uv_tcp_open(listener, into_raw(socket)), 0);
+        assert_eq!(uv_tcp_bind(listener, name, 0), 0);
+        assert_eq!(uv_tcp_getsockname(listener, name, &mut length), 0);
+        let address = from_sockaddr(name).unwrap();
 
         // ANCHOR: question
         assert_eq!(uv_listen(listener.cast(), 128, Some(on_connection)), 0);
@@ -54,12 +59,4 @@ fn main() {
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
     drop(unsafe { Box::from_raw(handle.cast::<uv_tcp_t>()) });
-}
-
-/// Gives up a socket, in the form that `uv_tcp_open` takes.
-fn into_raw(socket: TcpListener) -> uv_os_sock_t {
-    #[cfg(unix)]
-    return std::os::fd::IntoRawFd::into_raw_fd(socket);
-    #[cfg(windows)]
-    return std::os::windows::io::IntoRawSocket::into_raw_socket(socket) as _;
 }

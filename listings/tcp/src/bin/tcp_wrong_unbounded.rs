@@ -5,31 +5,29 @@ use std::ffi::c_int;
 use std::mem::{ManuallyDrop, zeroed};
 
 use libuv_sys2::{
-    sockaddr_in, uv_accept, uv_buf_t, uv_close, uv_errno_t_UV_EOF as UV_EOF, uv_handle_t,
-    uv_ip4_addr, uv_is_closing, uv_listen, uv_loop_init, uv_loop_t, uv_read_start, uv_run,
+    uv_accept, uv_buf_t, uv_close, uv_errno_t_UV_EOF as UV_EOF, uv_handle_t, uv_is_closing,
+    uv_listen, uv_loop_init, uv_loop_t, uv_read_start, uv_run,
     uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_shutdown, uv_shutdown_t, uv_stream_t,
     uv_tcp_bind, uv_tcp_getsockname, uv_tcp_init, uv_tcp_t, uv_write, uv_write_t,
 };
+use support::{buf_of, from_sockaddr, to_sockaddr};
 
 fn main() {
+    let mut storage = to_sockaddr(([127, 0, 0, 1], 0).into()).unwrap();
+    let mut length = size_of_val(&storage) as c_int;
+    let name = (&raw mut storage).cast();
     // SAFETY: the loop and the listener stay at their heap addresses until
-    // closed, and `address` has room for an IPv4 address.
+    // closed, and `name` has room for any address.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         assert_eq!(uv_loop_init(event_loop), 0);
-
-        let mut address = zeroed::<sockaddr_in>();
-        assert_eq!(uv_ip4_addr(c"127.0.0.1".as_ptr(), 0, &mut address), 0);
-        let name = (&raw mut address).cast();
 
         let listener = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));
         assert_eq!(uv_tcp_init(event_loop, listener), 0);
         assert_eq!(uv_tcp_bind(listener, name, 0), 0);
         assert_eq!(uv_listen(listener.cast(), 128, Some(on_connection)), 0);
-
-        let mut length = size_of::<sockaddr_in>() as c_int;
         assert_eq!(uv_tcp_getsockname(listener, name, &mut length), 0);
-        println!("listening on 127.0.0.1:{}", u16::from_be(address.sin_port));
+        println!("listening on {}", from_sockaddr(name).unwrap());
 
         // Nothing closes the listener, so this never returns.
         uv_run(event_loop, UV_RUN_DEFAULT);
@@ -98,10 +96,7 @@ unsafe fn send(stream: *mut uv_stream_t, bytes: Vec<u8>) {
     // here when no callback will come.
     unsafe {
         let bytes = Box::into_raw(Box::new(bytes));
-        let buf = uv_buf_t {
-            base: (*bytes).as_mut_ptr().cast(),
-            len: (*bytes).len() as _,
-        };
+        let buf = buf_of(&*bytes);
         let request = Box::into_raw(Box::new(zeroed::<uv_write_t>()));
         (*request).data = bytes.cast();
         if uv_write(request, stream, &buf, 1, Some(on_write)) < 0 {

@@ -237,10 +237,9 @@ fn replies_keep_their_order_when_jobs_differ_in_length() {
 }
 
 #[test]
-fn a_last_line_that_waits_for_room_is_answered() {
+fn a_last_line_behind_a_full_job_is_answered() {
     let server = start();
-    for full_jobs in 3..=5 {
-        let count = full_jobs * 256;
+    for count in [1023, 1024, 1025, 2048] {
         let replies = exchange(&server, "a\n".repeat(count) + "last");
         assert!(replies == hash("a").repeat(count) + &hash("last"));
     }
@@ -314,8 +313,15 @@ fn a_signal_lets_jobs_finish_and_does_not_wait_for_a_stalled_client() {
 #[cfg(unix)]
 fn the_deadline_closes_connections_with_jobs_in_flight() {
     let server = Server::start(program().env("UV_THREADPOOL_SIZE", "1"));
-    let _streams = busy_clients(&server, scaled(64));
-    server.stop();
+    thread::scope(|scope| {
+        // These clients never pause, so the one worker always has jobs waiting.
+        for stream in busy_clients(&server, 8) {
+            let mut replies = stream.try_clone().unwrap();
+            scope.spawn(move || io::copy(&mut replies, &mut io::sink()));
+            scope.spawn(move || io::copy(&mut io::repeat(b'\n'), &mut &stream));
+        }
+        server.stop();
+    });
 }
 
 fn start_impatient(idle: Duration) -> Server {

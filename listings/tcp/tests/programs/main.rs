@@ -4,3 +4,4 @@ mod client;
 mod echo_server;
 mod line_server;
 mod stages;
+mod write_queue;
