@@ -15,7 +15,7 @@ jobs:
     container:
       image: rust:1.95-bookworm
       options: --init
-    timeout-minutes: 90
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       # Debian 12 has Node 18, which is too old for the tests.

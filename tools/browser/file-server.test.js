@@ -10,10 +10,11 @@ import { launch, pages, ROOT } from "./site.js";
 
 /** @returns {string} The path of the server's executable, freshly built. */
 function build() {
-  const command = ["build", "--quiet", "--package", "file-server", "--message-format=json"];
+  // As `cargo xtask test` builds it. Naming its package would build libuv again, with other features.
+  const command = ["test", "--no-run", "--quiet", "--test", "server", "--message-format=json"];
   const messages = execFileSync("cargo", command, { cwd: ROOT, encoding: "utf8", maxBuffer: Infinity });
   const lines = messages.trim().split("\n");
-  return lines.map((line) => JSON.parse(line)).findLast((message) => message.executable).executable;
+  return lines.map((line) => JSON.parse(line)).find((message) => message.executable?.endsWith("/http_file_server")).executable;
 }
 
 const executable = build();

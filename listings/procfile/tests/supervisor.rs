@@ -12,7 +12,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
-use testkit::{Run, Running, command, time_limit, valgrind};
+use testkit::{Run, Running, command, time_limit, valgrind, wait_until};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_procfile_supervisor");
 /// Ends within a minute even if a failing test leaves it behind.
@@ -76,16 +76,6 @@ impl Project {
     }
 }
 
-#[track_caller]
-fn wait_until(mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + time_limit();
-    while !condition() {
-        assert!(Instant::now() < deadline, "it never happened");
-        thread::sleep(Duration::from_millis(5));
-    }
-}
-
-/// The lines up to and including one that contains `text`.
 #[track_caller]
 fn until(running: &mut Running, text: &str) -> Vec<String> {
     let mut lines = vec![running.read_line()];

@@ -147,8 +147,13 @@ impl Running {
         let mut running = command.start();
         running.stdout = Capture::new(Some(reader));
         running.name = format!("`{name}`");
-        running.limit = limit;
-        running
+        running.with_limit(limit)
+    }
+
+    /// Replaces the usual time limit.
+    pub fn with_limit(mut self, limit: Duration) -> Self {
+        self.limit = limit;
+        self
     }
 
     pub fn pid(&self) -> i32 {

@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 use std::{env, thread};
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Completion, Trial};
 
-use crate::{Run, command};
+use crate::{Run, command, valgrind};
 
 /// Makes the `main` of a test with `harness = false`, from a list of functions.
 /// One with a `#[cfg(…)]` before it shows as ignored on other systems.
@@ -28,6 +28,17 @@ macro_rules! scenarios {
     };
 }
 
+/// All that a scenario prints if it has checked nothing.
+const SKIPPED: &str = "skipped\n";
+
+/// Ends a scenario that valgrind would spoil, so that it shows as ignored in that pass.
+pub fn skip_under_valgrind() {
+    if valgrind::enabled() {
+        print!("{SKIPPED}");
+        std::process::exit(0);
+    }
+}
+
 /// A function, or the system that it needs.
 type Body = Result<fn(), &'static str>;
 
@@ -40,15 +51,19 @@ pub fn main(scenarios: &[(&'static str, Body)]) -> ExitCode {
     }
     let trials = scenarios.iter().map(|&(name, body)| {
         if let Err(system) = body {
-            let trial = Trial::ignorable_test(name, || Ok(libtest_mimic::Completion::ignored()));
+            let trial = Trial::ignorable_test(name, || Ok(Completion::ignored()));
             return trial
                 .with_kind(format!("{system} only"))
                 .with_ignored_flag(true);
         }
-        Trial::test(name, move || {
+        Trial::ignorable_test(name, move || {
             let mut child = command(env::current_exe()?);
-            child.env("LISTINGS_SCENARIO", name).run().success();
-            Ok(())
+            let finished = child.env("LISTINGS_SCENARIO", name).run();
+            if valgrind::enabled() && finished.stdout == SKIPPED.as_bytes() {
+                return Ok(Completion::ignored_with("not under valgrind"));
+            }
+            finished.success();
+            Ok(Completion::Completed)
         })
     });
     run_trials(trials.collect())

@@ -1,4 +1,7 @@
 //! The valgrind pass, which `LISTINGS_VALGRIND=1` turns on for any listing's tests.
+//!
+//! It allows no block at exit. `io::stdin()` leaves one, and so does `thread::current()` on the
+//! main thread, which `thread::scope` and a blocking `mpsc` receive call: avoid them in a listing.
 
 /// The command that goes before a program's own. Any error, and any block still
 /// allocated at exit, is reported on standard error and makes the status 99. A

@@ -44,9 +44,7 @@ pub fn many_wakes_make_one_poll() {
 #[cfg(target_os = "linux")]
 pub fn a_wake_on_the_loops_thread_makes_no_system_call() {
     // valgrind makes writes of its own.
-    if testkit::valgrind::enabled() {
-        return;
-    }
+    testkit::scenario::skip_under_valgrind();
     let writes = || {
         let counts = std::fs::read_to_string("/proc/self/io").unwrap();
         let line = counts.lines().find(|line| line.starts_with("syscw"));

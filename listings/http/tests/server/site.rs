@@ -22,9 +22,9 @@ pub struct Site {
     pub parent: TempDir,
 }
 
-/// A timeout that a test can wait for, and that a prompt client never meets.
+/// A timeout that a test can wait for: the first that `at_any_pace` tries.
 pub fn short_timeout() -> Duration {
-    Duration::from_millis(if valgrind::enabled() { 5000 } else { 700 })
+    Duration::from_millis(if valgrind::enabled() { 2100 } else { 700 })
 }
 
 impl Site {

@@ -200,10 +200,9 @@ pub fn a_hang_up_seen_before_reading_starts_loses_no_bytes() {
 /// After a full batch of 1,024 events libuv polls again, and sees the same hang-up.
 #[cfg(target_os = "linux")]
 pub fn a_hang_up_seen_in_several_batches_loses_no_bytes() {
-    if !testkit::valgrind::enabled() {
-        testkit::server::crowd::allow_many_descriptors();
-        hang_up_among(1100);
-    }
+    testkit::scenario::skip_under_valgrind();
+    testkit::server::crowd::allow_many_descriptors();
+    hang_up_among(1100);
 }
 
 fn hang_up_among(others: usize) {

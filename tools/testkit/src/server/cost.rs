@@ -1,17 +1,15 @@
 //! What an echo server spends on a connection and on a message.
 
 use std::net::TcpStream;
+use std::process::{Command, Stdio};
 
 use super::Server;
 use super::traffic::ping;
-use crate::{command, valgrind};
 
-/// Does nothing in the valgrind pass, where most of the memory is valgrind's.
+/// Never under valgrind, where most of the memory is valgrind's.
 pub fn an_idle_connection_costs_at_most(bytes: usize, program: &str) {
-    if valgrind::enabled() {
-        return;
-    }
-    let server = Server::start(&mut command(program));
+    let mut plain = Command::new(program);
+    let server = Server::start(plain.stdout(Stdio::piped()).stderr(Stdio::piped()));
     let open = |_| {
         let client = server.connect();
         ping(&client, "ping");
@@ -29,8 +27,6 @@ pub fn an_idle_connection_costs_at_most(bytes: usize, program: &str) {
 /// Needs valgrind, which counts the allocations.
 #[cfg(target_os = "linux")]
 pub fn a_message_costs_no_allocation(program: &str) {
-    use std::process::{Command, Stdio};
-
     let allocations = |messages| {
         let mut valgrind = Command::new("valgrind");
         valgrind.args(["--vgdb=no", program]);

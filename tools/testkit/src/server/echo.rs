@@ -33,7 +33,7 @@ macro_rules! echo_server_tests {
         );
 
         #[test]
-        #[cfg_attr(not(target_os = "linux"), ignore = "Linux only: it reads /proc")]
+        #[ignore = "Linux only, and not for the valgrind pass; run by `cargo xtask test`"]
         fn an_idle_connection_stays_within_its_bytes() {
             $crate::server::cost::an_idle_connection_costs_at_most($idle_bytes, $program);
         }

@@ -1,5 +1,5 @@
 //! Transcripts: shell sessions that pages show and tests replay.
-//! CONTRIBUTING.md describes the format.
+//! This crate's README.md describes the format.
 
 #[cfg_attr(not(unix), allow(dead_code))]
 mod format;

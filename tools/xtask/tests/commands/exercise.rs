@@ -74,7 +74,7 @@ fn another_project_is_refused_and_left_as_it_was() {
 }
 
 #[test]
-#[ignore = "builds a project; run by `cargo xtask test`"]
+#[ignore = "builds a project; run by `cargo xtask test sweeps`"]
 fn the_verdict_is_about_the_file_whatever_was_built_last() {
     let [mine, other] = [(); 2].map(|()| tempfile::tempdir().unwrap());
     let answer = |folder: &Path| folder.join("src/bin/count.rs");
@@ -95,7 +95,7 @@ fn the_verdict_is_about_the_file_whatever_was_built_last() {
 }
 
 #[test]
-#[ignore = "builds a project; run by `cargo xtask test`"]
+#[ignore = "builds a project; run by `cargo xtask test sweeps`"]
 fn a_copy_fails_without_warnings_and_keeps_the_readers_edits() {
     let outside = tempfile::tempdir().unwrap();
     let folder = outside.path().join("my work");

@@ -45,7 +45,7 @@ fn project(outside: &Path, name: &str, dependencies: &str) -> PathBuf {
 }
 
 #[test]
-#[ignore = "calls cargo; run by `cargo xtask test`"]
+#[ignore = "calls cargo; run by `cargo xtask test sweeps`"]
 fn both_work_from_their_packages() {
     let (outside, version) = (tempfile::tempdir().unwrap(), env!("CARGO_PKG_VERSION"));
     let package = "package --offline --allow-dirty --no-verify --exclude-lockfile -p";
@@ -79,7 +79,7 @@ fn both_work_from_their_packages() {
 
 /// The repository is a new one with today's files, since the source may have come without git.
 #[test]
-#[ignore = "calls cargo and git; run by `cargo xtask test`"]
+#[ignore = "calls cargo and git; run by `cargo xtask test sweeps`"]
 fn both_work_from_a_git_url() {
     let outside = tempfile::tempdir().unwrap();
     let git = |arguments: &[&str]| {

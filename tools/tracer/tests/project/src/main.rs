@@ -1,4 +1,4 @@
-//! A project with one fault for each argument, which ../project.rs copies out and traces.
+//! A project with one fault for each argument, which ../tracing/project.rs copies out and traces.
 
 mod raw;
 

@@ -1,14 +1,12 @@
 //! `tls_server`, against curl and against clients that misbehave.
 
-mod common;
-
 use std::fs;
 use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use common::{OURS, STRANGER, client, shell};
+use crate::common::{OURS, STRANGER, client, shell};
 use rustls::StreamOwned;
 use testkit::server::Server;
 use testkit::{Finished, Run, command};

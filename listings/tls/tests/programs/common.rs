@@ -1,5 +1,4 @@
 //! Certificates, and peers on blocking sockets.
-#![allow(dead_code)]
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
@@ -84,11 +83,4 @@ pub fn serve_once<T: Send + 'static>(
         ))
     });
     (address, thread)
-}
-
-/// Bytes in which a lost or repeated piece shows.
-pub fn pattern(length: usize) -> Vec<u8> {
-    let mut bytes = Vec::from_iter(0..251).repeat(length / 251 + 1);
-    bytes.truncate(length);
-    bytes
 }

@@ -1,14 +1,13 @@
 //! `TlsStream`, where the programs' short messages do not reach.
 
-mod common;
-
 use std::io::{Read, Write};
 use std::pin::pin;
 use std::sync::mpsc;
 use std::time::Duration;
 
+use crate::common::{client, serve_once};
 use await_uv::{TcpStream, block_on, timeout};
-use common::{client, pattern, serve_once};
+use testkit::pattern;
 use tls_stream::TlsStream;
 
 const MOMENT: Duration = Duration::from_millis(300);

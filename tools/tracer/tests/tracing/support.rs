@@ -1,5 +1,4 @@
 //! What the tracer's tests share.
-#![allow(dead_code)]
 
 use std::ffi::OsString;
 use std::fs;

@@ -1,11 +1,10 @@
 //! Every recorded trace is held against a real run. `LISTINGS_REFRESH=1` records instead.
-#![cfg(target_os = "linux")]
-
-mod support;
 
 use std::{env, fs};
 
 use trace::{DEFAULT_SECONDS, Recording};
+
+use crate::support;
 
 #[test]
 #[ignore = "builds each program again; run by `cargo xtask test`"]

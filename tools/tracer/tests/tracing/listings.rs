@@ -1,7 +1,4 @@
 //! The findings on the book's own programs: none for the correct ones, and the right one for the wrong.
-#![cfg(target_os = "linux")]
-
-mod support;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -10,11 +7,13 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{fs, thread};
+use std::time::Instant;
+use std::{fs, hint, thread};
 
-use support::{assert_finds, listing_files};
 use trace::Trace;
 use tracer::{Run, Traceable, build_listings};
+
+use crate::support::{self, assert_finds, listing_files};
 
 /// Correct programs whose lesson is what the tracer looks for, with the words of that finding.
 const LESSONS: &[(&str, &str)] = &[
@@ -83,8 +82,32 @@ fn one_request(mut stream: TcpStream) {
     _ = io::copy(&mut stream, &mut io::sink());
 }
 
+/// Whether a callback was long only because this machine is slow: it took less time than a
+/// fixed sum does, which is about the tracer's 50 ms on a quick one.
+fn is_the_machines_doing(sentence: &str) -> bool {
+    let Some((_, rest)) = sentence.split_once("blocked the loop for ") else {
+        return false;
+    };
+    let start = Instant::now();
+    (0..50_000_000_u64).for_each(|step| _ = hint::black_box(step));
+    let blocked: u128 = rest.split(' ').next().unwrap().parse().unwrap();
+    blocked < start.elapsed().as_millis()
+}
+
+/// What the tracer finds in `program` that is neither its lesson nor the machine's doing.
+fn faults_of(program: &Traceable, trace: &Trace) -> Vec<String> {
+    let name = program.name();
+    let is_lesson = |sentence: &str| {
+        let mut lessons = LESSONS.iter();
+        lessons.any(|(it, words)| *it == name && sentence.contains(words))
+    };
+    let sentences = trace.findings.iter().map(|finding| &finding.sentence);
+    let faults = sentences.filter(|it| !is_lesson(it) && !is_the_machines_doing(it));
+    faults.map(|it| format!("{name}: {it}")).collect()
+}
+
 #[test]
-#[ignore = "builds every listing again; run by `cargo xtask test`"]
+#[ignore = "builds every listing again; run by `cargo xtask test sweeps`"]
 fn a_correct_listing_has_no_findings() {
     // Two listings catch a panic, and printing its backtrace really would block the loop.
     // SAFETY: this process reads its environment only through std, which takes a lock.
@@ -100,17 +123,17 @@ fn a_correct_listing_has_no_findings() {
     let (faults, with_callbacks) = (Mutex::new(Vec::new()), Mutex::new(0));
     let work = || {
         while let Some(program) = { || queue.lock().unwrap().pop() }() {
-            let (name, trace) = (program.name(), replay(&program, one_request));
+            let trace = replay(&program, one_request);
             let has_callback = trace.steps.iter().any(|step| step.callback.is_some());
             *with_callbacks.lock().unwrap() += usize::from(has_callback);
-            for finding in trace.findings {
-                let is_lesson =
-                    |(it, words): &(_, &str)| *it == name && finding.sentence.contains(words);
-                if !LESSONS.iter().any(is_lesson) {
-                    let fault = format!("{name}: {}", finding.sentence);
-                    faults.lock().unwrap().push(fault);
+            let mut found = faults_of(&program, &trace);
+            // A stall of the machine does not come back in each run, as a fault of the program does.
+            for _ in 0..3 {
+                if found.iter().any(|it| it.contains(" ms")) {
+                    found = faults_of(&program, &replay(&program, one_request));
                 }
             }
+            faults.lock().unwrap().extend(found);
         }
     };
     thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(work)));

@@ -1,13 +1,11 @@
 //! `tls_client`, against servers that end their replies in each way.
 
-mod common;
-
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr};
 
-use common::{Accepted, OURS, STRANGER, pattern, serve_once, shell};
+use crate::common::{Accepted, OURS, STRANGER, serve_once, shell};
 use testkit::server::Server;
-use testkit::{Finished, Run, command};
+use testkit::{Finished, Run, command, pattern};
 
 const CLIENT: &str = env!("CARGO_BIN_EXE_tls_client");
 

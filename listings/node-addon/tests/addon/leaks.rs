@@ -1,14 +1,13 @@
 //! Node under valgrind, while its Workers are terminated.
 
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use testkit::{Run, valgrind};
 
 #[test]
+#[ignore = "runs valgrind itself; run by `cargo xtask test sweeps`"]
 fn terminated_workers_lose_no_memory() {
-    if !valgrind::enabled() {
-        return println!("NOT CHECKED: this belongs to the valgrind pass of `cargo xtask test`");
-    }
     let here = env!("CARGO_MANIFEST_DIR");
     let mut build = Command::new("node");
     let built = build.args(["build.js", "--locked"]).current_dir(here);
@@ -28,6 +27,7 @@ fn terminated_workers_lose_no_memory() {
         .arg("--undef-value-errors=no")
         .args(["node", &format!("{here}/test/scenarios.js"), "workers", "2"]);
     node.stdout(Stdio::piped()).stderr(Stdio::piped());
-    let output = node.current_dir(&scratch).run().success();
+    let node = node.current_dir(&scratch).start();
+    let output = node.with_limit(Duration::from_secs(600)).wait().success();
     assert!(output.starts_with("2 Workers answered"), "{output}");
 }

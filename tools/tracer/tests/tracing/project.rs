@@ -1,13 +1,10 @@
 //! Each finding on a project outside the workspace, with modules and dependencies of its own.
-#![cfg(target_os = "linux")]
-
-mod support;
 
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use support::{assert_finds, root, run};
+use crate::support::{assert_finds, root, run};
 use tempfile::TempDir;
 use tracer::{Project, Traceable};
 
@@ -100,7 +97,7 @@ fn each_fault_is_found_in_a_debug_build() {
 }
 
 #[test]
-#[ignore = "builds a project; run by `cargo xtask test`"]
+#[ignore = "builds a project; run by `cargo xtask test sweeps`"]
 fn each_fault_is_found_in_an_optimised_build() {
     check_each_finding(true);
 }

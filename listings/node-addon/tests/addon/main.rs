@@ -1,0 +1,4 @@
+//! The add-on, inside Node.
+
+mod copy;
+mod leaks;
