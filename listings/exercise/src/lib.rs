@@ -1,5 +1,8 @@
 //! The exercises. Each is one function, named after its exercise, with a starter
 //! that `cargo xtask exercise` copies for the reader, a solution, and checks.
+//!
+//! A starter compiles without warnings, and fails its first check without hanging. A failure says
+//! what was expected and what happened; the harness adds hangs, leaks and unclosed handles.
 
 mod harness;
 

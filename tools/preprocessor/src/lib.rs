@@ -1,5 +1,5 @@
 //! Turns a page's code blocks and directives into the Markdown that mdBook renders.
-//! CONTRIBUTING.md lists the directives.
+//! This crate's README.md lists the directives.
 
 mod anchors;
 mod api_index;
