@@ -1,4 +1,5 @@
 //! Watches a signal for a while, and then puts back the disposition that it had.
+//! Then does the same with a one-shot watcher.
 //!
 //! Unix only: it saves a disposition with `sigaction`.
 
@@ -9,8 +10,8 @@ use std::ptr;
 
 use libuv_sys2::{
     uv_close, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start, uv_signal_stop,
-    uv_signal_t,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start,
+    uv_signal_start_oneshot, uv_signal_stop, uv_signal_t,
 };
 
 // ANCHOR: restore
@@ -60,6 +61,15 @@ fn main() {
         report("after");
         println!("{:?}", broken.write(b"x").map_err(|e| e.kind()));
         // ANCHOR_END: use
+
+        // ANCHOR: oneshot
+        let status = uv_signal_start_oneshot(signal, Some(on_signal), libc::SIGPIPE);
+        assert_eq!(status, 0);
+        report("one-shot");
+        libc::raise(libc::SIGPIPE);
+        report("signalled, before the loop has run");
+        stop_and_restore(signal, &earlier);
+        // ANCHOR_END: oneshot
 
         uv_close(signal.cast(), Some(on_close));
         uv_run(event_loop, UV_RUN_DEFAULT);

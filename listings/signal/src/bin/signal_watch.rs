@@ -4,7 +4,6 @@
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
-use std::io::{self, Write};
 use std::mem::zeroed;
 use std::ptr;
 
@@ -13,6 +12,7 @@ use libuv_sys2::{
     uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_signal_init, uv_signal_start, uv_signal_t,
     uv_stop, uv_walk,
 };
+use support::{say, unblock};
 
 // ANCHOR: main
 fn main() {
@@ -27,9 +27,9 @@ fn main() {
             let signal = Box::into_raw(Box::new(zeroed::<uv_signal_t>()));
             assert_eq!(uv_signal_init(event_loop, signal), 0);
             assert_eq!(uv_signal_start(signal, Some(on_signal), number), 0);
-            unblock(number);
+            unblock(&[number]);
         }
-        let _ = writeln!(io::stdout(), "watching");
+        let _ = say("watching");
         uv_run(event_loop, UV_RUN_DEFAULT);
 
         uv_walk(event_loop, Some(on_walk), ptr::null_mut());
@@ -46,9 +46,9 @@ unsafe extern "C" fn on_signal(signal: *mut uv_signal_t, number: c_int) {
     let count = unsafe { &*(*(*signal).loop_).data.cast::<Cell<u64>>() };
     if number == libc::SIGUSR1 {
         count.set(count.get() + 1);
-        let _ = writeln!(io::stdout(), "SIGUSR1, number {}", count.get());
+        let _ = say(format!("SIGUSR1, number {}", count.get()));
     } else {
-        let _ = writeln!(io::stdout(), "stopping on signal {number}");
+        let _ = say(format!("stopping on signal {number}"));
         // SAFETY: a handle's loop outlives it.
         unsafe { uv_stop((*signal).loop_) };
     }
@@ -63,15 +63,4 @@ unsafe extern "C" fn on_walk(handle: *mut uv_handle_t, _: *mut c_void) {
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     // SAFETY: every handle here is a boxed `uv_signal_t`, and libuv is done with it.
     drop(unsafe { Box::from_raw(handle.cast::<uv_signal_t>()) });
-}
-
-/// A signal mask is inherited, and libuv never hears a signal that is blocked.
-fn unblock(number: c_int) {
-    // SAFETY: zeroed bytes are a valid `sigset_t`.
-    unsafe {
-        let mut set = zeroed();
-        libc::sigemptyset(&mut set);
-        libc::sigaddset(&mut set, number);
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
-    }
 }

@@ -1,5 +1,5 @@
 //! Tests of whole programs. They share an executable, so that their waits overlap.
 
-mod following;
+mod polling;
 mod runner;
 mod stopping;

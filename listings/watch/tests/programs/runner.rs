@@ -298,3 +298,12 @@ fn a_program_that_is_missing_or_being_written_runs_when_it_can() {
     let next = std::iter::repeat_with(|| runner.read_line()).find(|line| line != busy);
     assert_eq!(next.unwrap(), DONE);
 }
+
+#[test]
+fn a_command_that_makes_many_files_does_not_set_itself_off() {
+    let folder = folder();
+    let docs = folder.path().join("docs");
+    let mut runner = start(&docs, &["notes".as_ref()], "touch {1..600}; echo ran");
+    expect_run(&mut runner, "ran");
+    finish_with_no_more_runs(runner);
+}

@@ -7,12 +7,12 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::fd::FromRawFd;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use tempfile::{NamedTempFile, tempdir};
 use testkit::server::inherited::{block_signals, full_pipe};
-use testkit::{Run, Running, command, wait_until};
+use testkit::{Run, Running, command, time_limit, wait_until};
 
 const RUN: &str = env!("CARGO_BIN_EXE_watch_run");
 /// Each of these prints a line as it starts, in a folder that holds `notes`.
@@ -101,8 +101,52 @@ fn a_signal_is_passed_on_and_a_second_one_kills() {
     assert_eq!(runner.read_line(), "ready");
     runner.signal(libc::SIGTERM);
     assert_eq!(runner.read_line(), "refused");
+    thread::sleep(Duration::from_millis(600)); // Any sooner, it would be a copy.
     runner.signal(libc::SIGTERM);
     assert_eq!(runner.wait().success(), "-- killed by signal 9\n");
+}
+
+#[test]
+fn a_copy_of_a_signal_leaves_the_command_its_grace() {
+    let script = "trap 'sleep 0.2; exit 7' TERM HUP; echo ready; while :; do read -t 0.05; done";
+    let file = NamedTempFile::new().unwrap();
+    let mut runner = start(&file, script);
+    assert_eq!(runner.read_line(), "ready");
+    // Two kinds of signal cannot be merged, and both wait until the program continues.
+    for signal in [libc::SIGSTOP, libc::SIGHUP, libc::SIGTERM, libc::SIGCONT] {
+        runner.signal(signal);
+    }
+    assert_eq!(runner.wait().success(), "-- exited with status 7\n");
+}
+
+#[test]
+fn copies_of_a_ctrl_c_do_not_kill_a_program_on_its_way_out() {
+    let folder = folder();
+    for (program, arguments, line) in PROGRAMS {
+        let mut program = Command::new(program);
+        program.args(arguments).current_dir(&folder);
+        let mut program = program.stdout(Stdio::piped()).start();
+        assert_eq!(program.read_line(), line);
+        let began = Instant::now();
+        while program.is_running() && began.elapsed() < time_limit() {
+            program.signal(libc::SIGINT);
+            thread::sleep(Duration::from_micros(20));
+        }
+        program.wait().success();
+    }
+}
+
+#[test]
+fn sigterm_ends_a_command_that_waits_for_a_named_pipe() {
+    let folder = folder();
+    let pipe = folder.path().join("pipe");
+    Command::new("mkfifo").arg(&pipe).run().success();
+    let mut runner = command(RUN);
+    runner.args(["pipe", "--", "sh", "-c", "echo ready; exec cat pipe"]);
+    let mut runner = runner.current_dir(&folder).start();
+    assert_eq!(runner.read_line(), "ready");
+    runner.signal(libc::SIGTERM);
+    assert_eq!(runner.wait().success(), "-- killed by signal 15\n");
 }
 
 #[test]

@@ -5,12 +5,12 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use tempfile::{TempDir, tempdir};
 use testkit::server::inherited::{block_signals, full_pipe};
-use testkit::{Run, command, wait_until};
+use testkit::{Run, command, time_limit, wait_until};
 
 const RELOAD: &str = env!("CARGO_BIN_EXE_signal_reload");
 const DRAIN: &str = env!("CARGO_BIN_EXE_signal_drain");
@@ -27,7 +27,7 @@ fn folder() -> TempDir {
     folder
 }
 
-/// A program that may end with `_exit`, which frees nothing, so it runs without valgrind.
+/// A program that may end with `exit`, which frees nothing, so it runs without valgrind.
 fn unchecked(program: &str, file: &str, folder: &TempDir) -> Command {
     let mut command = Command::new(program);
     command.arg(file).current_dir(folder);
@@ -122,4 +122,17 @@ fn a_drain_has_a_deadline() {
     drain.signal(libc::SIGTERM);
     let errors = drain.wait().failure(1);
     assert!(errors.ends_with("signal_drain: gave up waiting for a file\n"));
+}
+
+#[test]
+fn copies_of_a_ctrl_c_do_not_kill_a_service_on_its_way_out() {
+    let folder = folder();
+    let mut service = unchecked(RELOAD, "app.conf", &folder).start();
+    assert_eq!(service.read_line(), STARTED);
+    let began = Instant::now();
+    while service.is_running() && began.elapsed() < time_limit() {
+        service.signal(libc::SIGINT);
+        thread::sleep(Duration::from_micros(20));
+    }
+    service.wait().success();
 }

@@ -20,7 +20,8 @@ unsafe extern "C" fn ignore(_: *mut uv_signal_t, _: c_int) {}
 
 #[test]
 fn a_one_shot_handle_stays_one_shot() {
-    let number = libc::SIGUSR1;
+    // No other test in this process watches it.
+    let number = libc::SIGURG;
     // SAFETY: each struct is freed only once closed, and the signal is watched when it is raised.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
