@@ -107,17 +107,6 @@ unsafe extern "C" fn on_readdir(request: *mut uv_fs_t) {
 }
 // ANCHOR_END: batch
 
-unsafe extern "C" fn on_closedir(request: *mut uv_fs_t) {
-    // SAFETY: libuv is done with the request, and `data` outlives the run.
-    unsafe {
-        let list = &*(*request).data.cast::<List>();
-        uv_fs_req_cleanup(request);
-        if !list.failed.get() {
-            list.print_sorted();
-        }
-    }
-}
-
 // ANCHOR: line
 /// Adds a name as it is, unless it could break the line or pass for a quoted name.
 fn push_line(text: &mut Vec<u8>, name: &[u8]) {
