@@ -19,7 +19,15 @@ pub fn complain(line: impl Display) {
 
 /// Writes `bytes` to standard output, now.
 pub fn print(bytes: &[u8]) -> io::Result<()> {
-    write_all(io::stdout(), 1, bytes)
+    // `io::stdout` would report success if the descriptor is not open for writing.
+    #[cfg(unix)]
+    // SAFETY: descriptor 1 is open, and `ManuallyDrop` leaves it so.
+    let output = &*std::mem::ManuallyDrop::new(unsafe {
+        <std::fs::File as std::os::fd::FromRawFd>::from_raw_fd(1)
+    });
+    #[cfg(windows)]
+    let output = io::stdout();
+    write_all(output, 1, bytes)
 }
 
 /// Waits for a slow reader, even if another program has made the descriptor non-blocking.

@@ -32,6 +32,16 @@ fn excerpts_lose_their_anchors_and_offer_the_whole_program_once() {
 }
 
 #[test]
+fn a_program_shown_whole_still_offers_its_helpers_and_needs_no_other_crate() {
+    let page = include("rust", "../listings/loop/src/bin/loop_errors.rs");
+    let html = expand(&book(), &page).unwrap();
+    let (shown, copied) = html.split_once("data-whole=").unwrap();
+    assert!(shown.contains("fn main()") && !shown.contains("fn check("));
+    assert!(copied.contains("fn main()") && copied.contains("fn check("));
+    assert!(html.contains("libuv-sys2 = ") && !html.contains("support = "));
+}
+
+#[test]
 fn a_program_that_would_break_out_of_its_fold_is_refused() {
     let root = tempfile::tempdir().unwrap();
     let folder = root.path().join("listings/demo/src/bin");

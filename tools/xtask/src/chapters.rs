@@ -39,7 +39,9 @@ pub fn listings(topic: Option<&str>) -> Result<(Vec<String>, Vec<Project>)> {
             continue;
         };
         let chapter = package.metadata["chapter"].as_str().unwrap_or(folder);
-        if is_selected(chapter, folder) {
+        // `support` has no tests of its own to select. Every chapter's run it.
+        let has_tests = package.targets.iter().any(|target| target.is_test());
+        if has_tests && is_selected(chapter, folder) {
             packages.push(package.name.to_string());
         }
     }
@@ -63,7 +65,7 @@ mod tests {
             ("timer", &["listing-timer"]),
             ("watch/", &["listing-watch"]),
             ("safe", &["listing-safe", "safe-uv"]),
-            ("loop", &["listing-loop", "support"]),
+            ("loop", &["listing-loop"]),
             ("await", &["await-uv", "listing-executor"]),
             ("safe-uv", &["safe-uv"]),
         ] {

@@ -1,13 +1,14 @@
 //! The numbers that the transcript of an interrupted `watcher_slices` cannot fix.
 #![cfg(unix)]
 
+use testkit::server::inherited::block_signals;
 use testkit::{Run, command};
 
 #[test]
 fn an_interrupted_count_is_right_as_far_as_it_got() {
-    let mut search = command(env!("CARGO_BIN_EXE_watcher_slices"))
-        .arg("4000000000")
-        .start();
+    let mut program = command(env!("CARGO_BIN_EXE_watcher_slices"));
+    // It must hear Ctrl-C even if its parent left that blocked.
+    let mut search = block_signals(&mut program).arg("4000000000").start();
     search.read_line();
     search.signal(libc::SIGINT);
     let line = search.read_line();

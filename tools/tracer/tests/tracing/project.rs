@@ -140,3 +140,25 @@ fn a_wrong_choice_of_program_names_the_cause() {
     }
     assert_eq!(inventory(top.path()), before);
 }
+
+#[test]
+#[ignore = "calls cargo; run by `cargo xtask test`"]
+fn a_line_that_a_helper_prints_belongs_to_its_caller_in_a_listing_and_in_a_copy() {
+    let listing = preprocessor::Book::new(root()).program("timer_debounce");
+    let listing = listing.unwrap();
+    let copy = Path::new(env!("CARGO_TARGET_TMPDIR")).join("copied.rs");
+    fs::write(&copy, listing.standalone().unwrap()).unwrap();
+    for path in [listing.path(), copy] {
+        let program = Traceable::build(Project::find(&path, None).unwrap(), false).unwrap();
+        let trace = run(&program, &[""; 0], 60);
+        let mut output = trace.steps.iter().flat_map(|step| &step.output);
+        let source = fs::read_to_string(&path).unwrap();
+        let index = source.lines().position(|line| line.contains("say(format"));
+        let place = format!(
+            "{}:{}",
+            path.file_name().unwrap().display(),
+            index.unwrap() + 1
+        );
+        assert_eq!(output.next().unwrap().place, Some(place));
+    }
+}
