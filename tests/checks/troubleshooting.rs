@@ -5,7 +5,8 @@ use std::path::Path;
 
 use preprocessor::Book;
 
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+use crate::ROOT;
+
 const FOLDER: &str = "src/troubleshooting";
 
 /// What an entry must say if it has no program.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use preprocessor::Book;
 
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+use crate::ROOT;
 
 #[test]
 fn every_program_is_on_a_page_so_skeptic_runs_it() {

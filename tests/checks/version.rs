@@ -6,7 +6,7 @@ use std::path::Path;
 use regex_lite::Regex;
 use walkdir::WalkDir;
 
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+use crate::ROOT;
 
 /// Each version that follows the crate's name on a line, or on the next one in a lock file.
 fn versions(text: &str) -> Vec<String> {

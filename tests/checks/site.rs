@@ -8,7 +8,7 @@ use std::{env, fs};
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 use tempfile::TempDir;
 
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+use crate::ROOT;
 
 fn mdbook() -> Command {
     let mut command = Command::new(env::var_os("MDBOOK").unwrap_or_else(|| "mdbook".into()));

@@ -1,0 +1,7 @@
+//! What the preprocessor makes of pages and projects.
+
+mod charts;
+mod pages;
+mod projects;
+mod reference;
+mod takeaway;
