@@ -36,6 +36,8 @@ mod time;
 
 pub use fs::watch::{FsEvent, FsPoll};
 pub use io::compat::Compat;
+#[cfg(unix)]
+pub use io::ipc::IpcPipe;
 pub use io::pipe::Pipe;
 #[cfg(unix)]
 pub use io::poll::AsyncFd;

@@ -1,6 +1,8 @@
 //! Streams of bytes, and bare descriptors.
 
 pub(crate) mod compat;
+#[cfg(unix)]
+pub(crate) mod ipc;
 pub(crate) mod pipe;
 #[cfg(unix)]
 pub(crate) mod poll;

@@ -13,6 +13,8 @@ use libuv_sys2::{
     uv_stdio_flags_UV_READABLE_PIPE as UV_READABLE_PIPE,
     uv_stdio_flags_UV_WRITABLE_PIPE as UV_WRITABLE_PIPE, uv_stream_t,
 };
+#[cfg(unix)]
+use support::unblock;
 
 #[cfg(unix)]
 // ANCHOR: script
@@ -26,7 +28,7 @@ const COMMAND: [&CStr; 3] = [c"cmd", c"/c", c"start /b cmd /c set /p line=^& ech
 
 fn main() {
     #[cfg(unix)]
-    unblock(libc::SIGCHLD);
+    unblock(&[libc::SIGCHLD]);
     // SAFETY: the options outlive `uv_spawn`. Each handle is freed by its close
     // callback, and the loop once it is closed.
     unsafe {
@@ -115,16 +117,4 @@ fn piped(pipe: *mut uv_pipe_t, direction: uv_stdio_flags) -> uv_stdio_container_
     slot.flags = UV_CREATE_PIPE | direction;
     slot.data.stream = pipe.cast();
     slot
-}
-
-/// A signal mask is inherited, and libuv never hears a signal that is blocked.
-#[cfg(unix)]
-fn unblock(number: c_int) {
-    // SAFETY: zeroed bytes are a valid `sigset_t`.
-    unsafe {
-        let mut set = zeroed();
-        libc::sigemptyset(&mut set);
-        libc::sigaddset(&mut set, number);
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
-    }
 }

@@ -1,14 +1,15 @@
 //! A spawn that fails still leaves a handle to close.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 use std::mem::zeroed;
 use std::ptr;
 
 use libuv_sys2::{
-    uv_close, uv_err_name_r, uv_errno_t_UV_EBUSY as UV_EBUSY, uv_handle_t, uv_loop_close,
-    uv_loop_init, uv_loop_t, uv_process_get_pid, uv_process_options_t, uv_process_t, uv_run,
+    uv_close, uv_errno_t_UV_EBUSY as UV_EBUSY, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t,
+    uv_process_get_pid, uv_process_options_t, uv_process_t, uv_run,
     uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_spawn,
 };
+use support::error_name;
 
 fn main() {
     // SAFETY: the options outlive `uv_spawn`. Each handle is freed by its close
@@ -26,14 +27,11 @@ fn main() {
 
         let process = Box::into_raw(Box::new(zeroed::<uv_process_t>()));
         let status = uv_spawn(event_loop, process, &options);
-        println!(
-            "uv_spawn: {}, pid {}",
-            name(status),
-            uv_process_get_pid(process)
-        );
+        let pid = uv_process_get_pid(process);
+        println!("uv_spawn: {}, pid {pid}", error_name(status));
         uv_run(event_loop, UV_RUN_DEFAULT);
         let status = uv_loop_close(event_loop);
-        println!("uv_loop_close: {}", name(status));
+        println!("uv_loop_close: {}", error_name(status));
         assert_eq!(status, UV_EBUSY);
 
         uv_close(process.cast(), Some(on_close));
@@ -54,11 +52,4 @@ unsafe extern "C" fn on_exit(_: *mut uv_process_t, _: i64, _: c_int) {
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
     drop(unsafe { Box::from_raw(handle.cast::<uv_process_t>()) });
-}
-
-fn name(code: c_int) -> String {
-    let mut text = [0; 64];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_err_name_r(code, text.as_mut_ptr(), text.len())) };
-    text.to_string_lossy().into_owned()
 }

@@ -1,15 +1,16 @@
 //! WRONG ON PURPOSE: makes a handle while a spawn that failed early is still closing.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::c_void;
 use std::mem::zeroed;
 use std::ptr;
 
 use libuv_sys2::{
-    uv_close, uv_err_name_r, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t,
-    uv_process_options_t, uv_process_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
-    uv_spawn, uv_stdio_container_t, uv_stdio_flags_UV_INHERIT_FD as UV_INHERIT_FD, uv_timer_init,
-    uv_timer_t, uv_walk,
+    uv_close, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_process_options_t,
+    uv_process_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_spawn,
+    uv_stdio_container_t, uv_stdio_flags_UV_INHERIT_FD as UV_INHERIT_FD, uv_timer_init, uv_timer_t,
+    uv_walk,
 };
+use support::error_name;
 
 fn main() {
     // SAFETY: the options outlive `uv_spawn`, and nothing is freed while libuv
@@ -30,10 +31,8 @@ fn main() {
         options.stdio_count = 1;
 
         let process = Box::into_raw(Box::new(zeroed::<uv_process_t>()));
-        println!(
-            "uv_spawn: {}",
-            name(uv_spawn(event_loop, process, &options))
-        );
+        let status = uv_spawn(event_loop, process, &options);
+        println!("uv_spawn: {}", error_name(status));
         uv_close(process.cast(), Some(on_close));
 
         // WRONG: the process handle has not finished closing.
@@ -67,11 +66,4 @@ unsafe extern "C" fn on_walk(_: *mut uv_handle_t, count: *mut c_void) {
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     // SAFETY: it came from `Box::into_raw`, and libuv is done with it.
     drop(unsafe { Box::from_raw(handle.cast::<uv_process_t>()) });
-}
-
-fn name(code: c_int) -> String {
-    let mut text = [0; 64];
-    // SAFETY: libuv writes a C string of at most `text.len()` bytes into `text`.
-    let text = unsafe { CStr::from_ptr(uv_err_name_r(code, text.as_mut_ptr(), text.len())) };
-    text.to_string_lossy().into_owned()
 }

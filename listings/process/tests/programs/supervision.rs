@@ -14,24 +14,11 @@ use crate::support::{full_pipe, set_action, set_nonblocking, state, wait_until_a
 use testkit::server::inherited::block_signals;
 use testkit::{Run, Running, command, time_limit, wait_until};
 
-const SAFE: &str = env!("CARGO_BIN_EXE_process_safe");
-const CAPTURE: &[&str] = &[SAFE, "capture"];
-const FEED: &[&str] = &[SAFE, "feed"];
-const PIPELINE: &[&str] = &[SAFE, "pipeline", "true", "|"];
-const RAW_CAPTURE: &[&str] = &[env!("CARGO_BIN_EXE_process_capture")];
-const RAW_FEED: &[&str] = &[env!("CARGO_BIN_EXE_process_feed")];
-const RAW_PIPELINE: &[&str] = &[env!("CARGO_BIN_EXE_process_pipeline"), "true", "|"];
+const CAPTURE: &[&str] = &[env!("CARGO_BIN_EXE_process_capture")];
+const FEED: &[&str] = &[env!("CARGO_BIN_EXE_process_feed")];
+const PIPELINE: &[&str] = &[env!("CARGO_BIN_EXE_process_pipeline"), "true", "|"];
 const TIMEOUT: &[&str] = &[env!("CARGO_BIN_EXE_process_timeout"), "600"];
 const SUPERVISORS: [&[&str]; 4] = [CAPTURE, FEED, PIPELINE, TIMEOUT];
-const ALL: [&[&str]; 7] = [
-    CAPTURE,
-    FEED,
-    PIPELINE,
-    TIMEOUT,
-    RAW_CAPTURE,
-    RAW_FEED,
-    RAW_PIPELINE,
-];
 
 fn shell(program: &[&str], script: &str) -> Command {
     let mut command = command(program[0]);
@@ -143,7 +130,7 @@ fn capture_leaves_nothing_when_it_gives_up() {
 
 #[test]
 fn an_inherited_mask_or_an_ignored_sigchld_hides_no_exit() {
-    for program in ALL {
+    for program in SUPERVISORS {
         block_signals(&mut shell(program, "exit 3"))
             .run()
             .failure(3);
@@ -168,7 +155,7 @@ fn nohup_is_respected() {
 
 #[test]
 fn a_full_output_does_not_keep_a_signal_out() {
-    for program in SUPERVISORS.into_iter().chain([RAW_CAPTURE, RAW_FEED]) {
+    for program in SUPERVISORS {
         let (_reader, writer) = full_pipe();
         let mut command = shell(program, "echo $$ > $PID; echo more");
         let (running, _) = start_for_pid(command.stdout(writer));
@@ -180,7 +167,7 @@ fn a_full_output_does_not_keep_a_signal_out() {
 
 #[test]
 fn a_non_blocking_output_gets_everything() {
-    for program in ALL {
+    for program in SUPERVISORS {
         let (mut reader, writer) = full_pipe();
         set_nonblocking(&writer, true);
         let running = shell(program, "head -c 1000000 /dev/zero")
@@ -196,21 +183,19 @@ fn a_non_blocking_output_gets_everything() {
 
 #[test]
 fn feed_waits_for_a_non_blocking_input() {
-    for program in [FEED, RAW_FEED] {
-        let (reader, mut writer) = io::pipe().unwrap();
-        set_nonblocking(&reader, true);
-        writer.write_all(b"early ").unwrap();
-        let running = shell(program, "cat").stdin(reader).start();
-        wait_until_asleep(running.pid());
-        writer.write_all(b"late").unwrap();
-        drop(writer);
-        assert_eq!(running.wait().success(), "early late");
-    }
+    let (reader, mut writer) = io::pipe().unwrap();
+    set_nonblocking(&reader, true);
+    writer.write_all(b"early ").unwrap();
+    let running = shell(FEED, "cat").stdin(reader).start();
+    wait_until_asleep(running.pid());
+    writer.write_all(b"late").unwrap();
+    drop(writer);
+    assert_eq!(running.wait().success(), "early late");
 }
 
 #[test]
 fn a_name_cannot_forge_a_line() {
-    for program in [CAPTURE, FEED, PIPELINE, RAW_CAPTURE] {
+    for program in [CAPTURE, FEED, PIPELINE] {
         let mut command = command(program[0]);
         let message = command.args(&program[1..]).arg("a\nb").run().failure(127);
         assert_eq!(message.lines().count(), 1, "{message}");
@@ -218,41 +203,17 @@ fn a_name_cannot_forge_a_line() {
 }
 
 #[test]
-fn the_safe_capture_reads_both_pipes_to_their_ends() {
+fn capture_reads_both_pipes_to_their_ends() {
     let script = "head -c 1000000 /dev/zero >&2; { sleep 0.05; head -c 2000000 /dev/zero; } &";
     let report = shell(CAPTURE, script).run().success();
     assert_eq!(report.matches('\0').count(), 3_000_000);
 }
 
 #[test]
-fn the_safe_feed_does_not_wait_for_a_grandchild_that_never_reads() {
-    let mut command = shell(FEED, "exec 3<&0; sleep 60 >/dev/null 2>&1 & exit 4");
-    let zeroes = File::open("/dev/zero").unwrap();
-    assert_eq!(command.stdin(zeroes).run().failure(4), "");
-}
-
-#[test]
-fn the_safe_program_reports_what_goes_wrong() {
-    let full = File::create("/dev/full").unwrap();
-    let message = shell(CAPTURE, "true").stdout(full).run().failure(1);
-    assert!(message.contains("No space left"), "{message}");
+fn feed_reports_an_input_that_cannot_be_read() {
     let folder = File::open("/").unwrap();
     let message = shell(FEED, "cat").stdin(folder).run().failure(1);
     assert!(message.contains("directory"), "{message}");
-    for arguments in [
-        &[][..],
-        &["feed"],
-        &["other", "true"],
-        &["pipeline", "true", "|"],
-    ] {
-        assert!(
-            command(SAFE)
-                .args(arguments)
-                .run()
-                .failure(2)
-                .starts_with("usage")
-        );
-    }
 }
 
 /// A session on a pseudo-terminal.
@@ -331,7 +292,7 @@ impl Drop for Terminal {
 #[test]
 fn a_command_can_use_the_terminal() {
     // `process_feed` would take what is typed as its own input.
-    for program in [CAPTURE, PIPELINE, TIMEOUT, RAW_CAPTURE, RAW_PIPELINE] {
+    for program in [CAPTURE, PIPELINE, TIMEOUT] {
         let script = "read word </dev/tty; echo got $word >/dev/tty";
         let mut terminal = Terminal::start(shell(program, script));
         terminal.press("it\n");

@@ -86,11 +86,13 @@ fn a_dead_worker_ends_the_server() {
 
 #[test]
 fn a_second_signal_kills_a_stuck_worker() {
-    let server = Server::start(&mut command(PROGRAM));
+    let mut server = Server::start(&mut command(PROGRAM));
     signal_worker(&server, 0, libc::SIGSTOP);
-    // Two of the same signal could merge into one.
-    server.process.signal(libc::SIGINT);
-    server.process.signal(libc::SIGTERM);
+    // Those of the first half second count as one.
+    wait_until(|| {
+        server.process.signal(libc::SIGTERM);
+        !server.process.is_running()
+    });
     let message = server.process.wait().failure(1);
     assert!(message.contains("status 0, signal 9"), "{message}");
 }

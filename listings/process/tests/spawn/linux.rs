@@ -1,4 +1,4 @@
-//! What the pages say of `uv_spawn`, and the `spawn` helper on the path that unlinks its handle.
+//! What the pages say of `uv_spawn`, and `discard` on the path that unlinks its handle.
 
 use std::ffi::{CString, c_int, c_void};
 use std::mem::zeroed;
@@ -19,7 +19,7 @@ use libuv_sys2::{
 };
 
 testkit::scenarios!(
-    the_helpers_here_are_those_of_the_listings,
+    discard_here_is_that_of_the_listing,
     the_neighbour_may_be_closed_after_the_failure,
     the_neighbour_may_be_closing_already,
     a_handle_may_be_made_after_the_failure,
@@ -32,15 +32,14 @@ pub fn run_all() -> process::ExitCode {
     main()
 }
 
-fn the_helpers_here_are_those_of_the_listings() {
+fn discard_here_is_that_of_the_listing() {
     let text = |source: &'static str, start| {
         let rest = &source[source.find(start).unwrap()..];
         &rest[..rest.find("\n}\n").unwrap()]
     };
-    for start in ["\nunsafe fn spawn(", "\nunsafe fn discard("] {
-        let listing = include_str!("../../src/bin/process_capture.rs");
-        assert_eq!(text(include_str!("linux.rs"), start), text(listing, start));
-    }
+    let start = "\nunsafe fn discard(";
+    let listing = include_str!("../../src/bin/process_collect.rs");
+    assert_eq!(text(include_str!("linux.rs"), start), text(listing, start));
 }
 
 fn the_neighbour_may_be_closed_after_the_failure() {

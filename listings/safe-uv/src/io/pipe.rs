@@ -73,9 +73,17 @@ impl Pipe {
     /// `InvalidInput` for anything else, such as a regular file.
     #[cfg(unix)]
     pub fn open(event_loop: &crate::Loop, descriptor: impl Into<OwnedFd>) -> io::Result<Self> {
+        Self::adopt(event_loop, descriptor.into(), false)
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn adopt(
+        event_loop: &crate::Loop,
+        mut descriptor: OwnedFd,
+        ipc: bool,
+    ) -> io::Result<Self> {
         use libuv_sys2::{uv_guess_handle, uv_handle_type_UV_NAMED_PIPE, uv_pipe_open};
 
-        let mut descriptor = descriptor.into();
         if descriptor.as_raw_fd() <= 2 {
             descriptor = descriptor.try_clone()?; // libuv would never close the original.
         }
@@ -86,7 +94,7 @@ impl Pipe {
                 let cause = "not a pipe or a Unix stream socket";
                 return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
             }
-            let this = Self::unconnected(event_loop.raw())?;
+            let this = Self::init(event_loop.raw(), |l, raw| uv_pipe_init(l, raw, ipc.into()))?;
             crate::runtime::error::check(uv_pipe_open(this.0.open()?, descriptor.as_raw_fd()))?;
             let _libuvs = descriptor.into_raw_fd();
             Ok(this)

@@ -310,7 +310,7 @@ impl<K: Kind> Stream<K> {
     }
 }
 
-fn buffer(bytes: &[u8]) -> uv_buf_t {
+pub(crate) fn buffer(bytes: &[u8]) -> uv_buf_t {
     uv_buf_t {
         base: bytes.as_ptr().cast_mut().cast(),
         len: bytes.len() as _,
@@ -323,7 +323,11 @@ impl<K: Kind, F: FnOnce(&Loop, &Stream<K>, io::Result<()>)> Done<K> for F {}
 
 /// # Safety
 /// libuv is calling back for a request on this `Stream<K>`, which it does before the close callback.
-unsafe fn complete<K: Kind>(stream: *mut uv_stream_t, status: c_int, done: impl Done<K>) {
+pub(crate) unsafe fn complete<K: Kind>(
+    stream: *mut uv_stream_t,
+    status: c_int,
+    done: impl Done<K>,
+) {
     let call = move |event_loop: &Loop, this: &Stream<K>| {
         if !event_loop.is_dropping() {
             done(event_loop, this, check(status));

@@ -52,8 +52,10 @@ impl Descendants {
         let exits = Signal::new(event_loop)?;
         exits.set_referenced(false);
         if cfg!(target_os = "linux") {
-            let strangers = family::children()
-                .map_err(|e| io::Error::new(e.kind(), format!("cannot read /proc: {e}")))?;
+            let strangers = family::children().map_err(|error| {
+                let cause = format!("cannot read /proc: {}", crate::error_text(&error));
+                io::Error::new(error.kind(), cause)
+            })?;
             let family = (!strangers.is_empty()).then(Family::new);
             exits.start(libc::SIGCHLD, move |event_loop, _| {
                 reap(event_loop, strangers.clone())

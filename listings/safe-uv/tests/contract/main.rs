@@ -139,6 +139,10 @@ testkit::scenarios![
     #[cfg(unix)]
     pipes::refuse_a_file,
     #[cfg(unix)]
+    pipes::carry_connections_only_if_opened_for_that,
+    #[cfg(unix)]
+    pipes::close_the_connections_that_are_on_their_way_when_the_loop_goes,
+    #[cfg(unix)]
     pipes::end_once_though_the_end_comes_without_a_read,
     #[cfg(unix)]
     pipes::lose_no_bytes_to_a_hang_up_seen_before_reading_starts,

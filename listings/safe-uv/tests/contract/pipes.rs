@@ -117,3 +117,46 @@ pub fn refuse_a_write_that_libuv_would_cut_short() {
     );
     assert_eq!(pipe.queued_bytes(), 0);
 }
+
+/// A connection's two ends.
+fn connection(event_loop: &Loop) -> (safe_uv::TcpStream, std::net::TcpStream) {
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap();
+    let ours = safe_uv::TcpStream::connect(event_loop, address, |_, _, done| done.unwrap());
+    event_loop.run().unwrap();
+    (ours.unwrap(), server.accept().unwrap().0)
+}
+
+pub fn carry_connections_only_if_opened_for_that() {
+    let event_loop = Loop::new().unwrap();
+    let [refused, first, second] = [(); 3].map(|()| connection(&event_loop));
+    let plain = Pipe::open(&event_loop, net::UnixStream::pair().unwrap().0).unwrap();
+    let error = plain.send_connection(refused.0, |_, _, _| unreachable!());
+    assert_eq!(error.unwrap_err().kind(), ErrorKind::InvalidInput);
+
+    let ends = <[_; 2]>::from(net::UnixStream::pair().unwrap());
+    let [sender, receiver] = ends.map(|end| Pipe::open_ipc(&event_loop, end).unwrap());
+    let sent = sender.send_connection(first.0, |_, _, sent| sent.unwrap());
+    sent.and(sender.send_connection(second.0, |_, sender, _| sender.close()))
+        .unwrap();
+    let reading = receiver.start_reading(|_, receiver, _| {
+        while let Some(connection) = receiver.take_connection().unwrap() {
+            connection.try_write(b"hello").unwrap();
+        }
+    });
+    reading.and(event_loop.run()).unwrap();
+    let heard = [refused.1, first.1, second.1].map(|peer| io::read_to_string(peer).unwrap());
+    assert_eq!(heard, ["", "hello", "hello"]);
+}
+
+pub fn close_the_connections_that_are_on_their_way_when_the_loop_goes() {
+    let event_loop = Loop::new().unwrap();
+    let (ours, peer) = connection(&event_loop);
+    let (near, _far) = net::UnixStream::pair().unwrap();
+    let sender = Pipe::open_ipc(&event_loop, near).unwrap();
+    sender.write(vec![0; 8 << 20], |_, _, _| {}).unwrap();
+    let queued = sender.send_connection(ours, |_, _, _| unreachable!());
+    queued.unwrap();
+    drop(event_loop);
+    assert_eq!(io::read_to_string(peer).unwrap(), "");
+}
