@@ -77,7 +77,7 @@ for (const path of ["index.html", "setup.html"]) {
 for (const [kind, path, chapter, program] of [
   ["raw", "parts/fundamentals.html", "setup", "setup_hello"],
   ["safe", "index.html", "safe", "safe_hello"],
-  ["async", "await/index.html", "await", "await_hello"],
+  ["async", "await/index.html", "executor", "await_hello"],
 ]) {
   test(`a pasted ${kind} program runs with only what the page gives`, async () => {
     const { page } = await site.visit(path, CLIPBOARD);
@@ -119,7 +119,7 @@ test("the commands that the pages give work in the unpacked source", async () =>
   assert.equal(cargo(top, "run --locked --bin safe_hello"), recorded("safe", "safe_hello"));
   assert.match(cargo(top, "test --test transcripts --package listing-timer timer_ticks"), /ok\. [1-9]\d* passed/);
   cargo(top, "xtask new await_hello ../mine");
-  assert.equal(cargo(join(folder, "mine"), "run"), recorded("await", "await_hello"));
+  assert.equal(cargo(join(folder, "mine"), "run"), recorded("executor", "await_hello"));
   // A starter fails its first check.
   assert.match(cargo(top, "xtask exercise count", 1), /^FAILED +counts to 3/m);
   await page.goto(new URL("exercises/count.html", page.url()).href);
