@@ -55,7 +55,9 @@ impl Program {
 
 /// The folder of each listing crate, in order.
 pub fn crates(root: &Path) -> Result<Vec<PathBuf>> {
-    entries(&root.join("listings"))
+    let mut folders = entries(&root.join("listings"))?;
+    folders.retain(|path| path.is_dir());
+    Ok(folders)
 }
 
 pub fn programs(root: &Path) -> Result<Vec<Program>> {

@@ -211,7 +211,7 @@ fn every_listing_that_is_a_project_builds_alone_with_no_warning() {
 
 /// tools/browser/dist.test.js reads the archive's pages, and takeaway.test.js builds the source.
 #[test]
-#[ignore = "needs mdBook; run by `cargo xtask test`"]
+#[ignore = "needs mdBook; run by `cargo xtask test sweeps`"]
 fn the_archive_holds_the_licences_and_the_source() {
     let outside = tempfile::tempdir().unwrap();
     let output = xtask(outside.path(), &["dist"]);
@@ -243,7 +243,7 @@ fn the_archive_holds_the_licences_and_the_source() {
 
 /// With the book's profile and target folder, it reuses the libuv and cbindgen that are built.
 #[test]
-#[ignore = "calls cargo and CMake; run by `cargo xtask test`"]
+#[ignore = "calls cargo and CMake; run by `cargo xtask test sweeps`"]
 fn the_c_port_builds_with_cmake() {
     let outside = tempfile::tempdir().unwrap();
     let made = xtask(outside.path(), &["new", "port", "a b"]);
