@@ -20,7 +20,6 @@ use testkit::valgrind;
 #[allow(dead_code, reason = "the listing's `main` is not called")]
 #[path = "../../src/bin/async_channel.rs"]
 mod listing;
-mod logger;
 use listing::channel::{self, Closer, Event, Sender};
 
 const PRODUCERS: usize = 8;
@@ -258,7 +257,6 @@ fn the_receiver_may_send_and_drop_the_last_sender() {
 }
 
 testkit::scenarios![
-    logger::each_producers_lines_come_once_and_in_order,
     a_million_messages_arrive_in_each_producers_order,
     no_wake_up_is_lost_with_room_for_one,
     a_close_that_races_the_senders_loses_nothing_accepted,

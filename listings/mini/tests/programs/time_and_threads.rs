@@ -1,15 +1,11 @@
 //! What the scripts of `same_order` leave out: real delays, and the pool.
 #![cfg(target_os = "linux")]
 
-#[allow(dead_code, reason = "each test uses a part of the listing")]
-#[path = "../../src/bin/mini_loop.rs"]
-mod listing;
-
 use std::sync::{Arc, Barrier, mpsc};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use listing::mini::{Kind, Loop};
+use crate::same_order::stages::mini_loop::mini::{Kind, Loop};
 
 /// Runs a loop to its end, and returns what its callbacks sent. A hang fails the test.
 fn collect<T: Send + 'static>(set_up: fn(&mut Loop, mpsc::Sender<T>) -> io::Result<()>) -> Vec<T> {

@@ -2,7 +2,7 @@
 
 #[expect(dead_code, reason = "the program's own `main` is not called here")]
 #[path = "../../src/bin/watcher_template.rs"]
-mod template;
+mod listing;
 
 use std::cell::RefCell;
 use std::ffi::c_int;
@@ -159,10 +159,10 @@ fn with_libuv(seed: u64) -> Vec<Event> {
 }
 
 fn with_template(seed: u64) -> Vec<Event> {
-    use template::{check, idle, prepare};
+    use listing::{check, idle, prepare};
 
     let mut all = Vec::new();
-    let l = template::new_loop();
+    let l = listing::new_loop();
     // SAFETY: everything stays on the heap until `play` has dropped `all`, and is not used again.
     unsafe {
         let idles = add!(all, l, idle::Handle, idle::init, idle::start, idle::stop);
@@ -183,7 +183,7 @@ fn with_template(seed: u64) -> Vec<Event> {
             check::stop
         );
         let log = play(seed, all, || {
-            template::run_once(l);
+            listing::run_once(l);
             (*l).active_handles
         });
         for at in 0..OF_EACH_KIND {

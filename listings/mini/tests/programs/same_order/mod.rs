@@ -6,7 +6,7 @@
 mod on_libuv;
 mod on_mini;
 mod script;
-mod stages;
+pub mod stages;
 mod waiting;
 
 use std::sync::mpsc;
