@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use await_uv::{Signal, Stdout, TaskGroup, TcpListener, TcpStream, block_on, timeout};
+use await_uv::{Shutdown, Stdout, TaskGroup, TcpListener, TcpStream, block_on, timeout};
 use futures::StreamExt;
 use futures::channel::{mpsc, oneshot};
 use futures::future::select;
@@ -57,8 +57,7 @@ fn arguments() -> Option<(SocketAddr, usize)> {
 }
 
 async fn serve_on_threads(mut address: SocketAddr, loops: usize) -> io::Result<()> {
-    let mut interrupt = Signal::new(libc::SIGINT)?;
-    let mut terminate = Signal::new(libc::SIGTERM)?;
+    let mut shutdown = Shutdown::on([libc::SIGINT, libc::SIGTERM])?;
     let mut threads = Vec::new();
     let run = async {
         // ANCHOR: threads
@@ -76,7 +75,7 @@ async fn serve_on_threads(mut address: SocketAddr, loops: usize) -> io::Result<(
         for sender in &senders {
             sender.unbounded_send(()).map_err(io::Error::other)?;
         }
-        select(pin!(interrupt.recv()), pin!(terminate.recv())).await;
+        shutdown.requested().await;
         // ANCHOR_END: threads
         Ok(())
     };

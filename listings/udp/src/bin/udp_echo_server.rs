@@ -12,7 +12,7 @@ use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use await_uv::{Signal, Stdout, UdpSocket, block_on, sleep};
+use await_uv::{Shutdown, Stdout, UdpSocket, block_on, sleep};
 use futures::future::{Either, FutureExt, select};
 
 const DRAIN: Duration = Duration::from_secs(2);
@@ -38,15 +38,13 @@ fn main() -> ExitCode {
 }
 
 async fn serve(address: SocketAddr) -> io::Result<()> {
-    let mut interrupt = Signal::new(libc::SIGINT)?;
-    let mut terminate = Signal::new(libc::SIGTERM)?;
+    let mut shutdown = Shutdown::on([libc::SIGINT, libc::SIGTERM])?;
     let socket = UdpSocket::bind(address)?;
     writeln!(io::stdout(), "listening on {}", socket.local_addr()?)
         .map_err(|error| io::Error::other(format!("standard output: {error}")))?;
 
-    let (interrupted, terminated) = (pin!(interrupt.recv()), pin!(terminate.recv()));
-    let stop = select(interrupted, terminated).map(drop).shared();
-    let deadline = stop.clone().then(|()| sleep(DRAIN));
+    let stop = shutdown.requested().shared();
+    let deadline = stop.clone().then(|_| sleep(DRAIN));
     select(pin!(echo(&socket, stop)), pin!(deadline)).await;
     Ok(())
 }
