@@ -11,18 +11,16 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use await_uv::{Signal, Stdout, block_on};
+use await_uv::{Shutdown, Stdout, block_on};
 use futures::future::pending;
 use futures::{FutureExt, select_biased};
 
 // ANCHOR: tidy
 async fn run() -> io::Result<()> {
-    let mut interrupt = Signal::new(libc::SIGINT)?;
-    let mut terminate = Signal::new(libc::SIGTERM)?;
+    let mut shutdown = Shutdown::on([libc::SIGINT, libc::SIGTERM])?;
     File::create_new("busy").map_err(|e| io::Error::other(format!("busy: {e}")))?;
     let result = select_biased! {
-        () = interrupt.recv().fuse() => Ok(()),
-        () = terminate.recv().fuse() => Ok(()),
+        _ = shutdown.requested().fuse() => Ok(()),
         result = work().fuse() => result,
     };
     fs::remove_file("busy").and(result)
