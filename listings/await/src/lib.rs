@@ -15,11 +15,14 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
-//! Making a task, a job, a handle or a request needs a [`block_on`] further up the stack.
+//! Making a task, a job, a handle or a request needs a [`block_on`] further up the stack, or a [`Guest`].
 //! Without one, whatever returns a `Result` fails, while tasks, jobs and timers panic. When
 //! `block_on` returns, its handles are closed and their operations fail, even those that are pending.
 //!
-//! A task whose operations here are always ready yields after 32 of them.
+//! A task whose operations here are always ready yields after 32 of them, and tasks that keep
+//! waking each other give the loop a turn about every 200 µs. A panic ends only its own task.
+//!
+//! There are no locks or channels here: `tokio::sync` and `async-channel` work as they are.
 //!
 //! Any future may be dropped at any time. Each one says what that leaves behind.
 
@@ -35,20 +38,20 @@ mod runtime;
 mod time;
 
 pub use fs::watch::{FsEvent, FsPoll};
+pub use io::chunk::Chunk;
 pub use io::compat::Compat;
 #[cfg(unix)]
 pub use io::ipc::IpcPipe;
 pub use io::pipe::Pipe;
 #[cfg(unix)]
 pub use io::poll::AsyncFd;
-pub use io::reader::{Chunk, Reader};
 pub use io::standard::{Stdin, Stdout};
-pub use io::stream::{Stream, TcpStream};
+pub use io::stream::{Reader, Stream, Writer};
 #[cfg(unix)]
 pub use io::tty::Tty;
-pub use io::writer::Writer;
 pub use net::listener::TcpListener;
 pub use net::lookup::{lookup_addr, lookup_host, lookup_service};
+pub use net::tcp::TcpStream;
 pub use net::udp::UdpSocket;
 #[cfg(unix)]
 pub use net::unix_socket::{UnixListener, UnixStream};
@@ -59,7 +62,9 @@ pub use process::descendants::Stopped;
 pub use process::shutdown::Shutdown;
 pub use process::signal::Signal;
 pub use random::random;
+pub use runtime::group::TaskGroup;
+pub use runtime::guest::Guest;
 pub use runtime::raw::with_loop;
-pub use runtime::task::{JoinHandle, TaskGroup, block_on, spawn, spawn_blocking, yield_now};
+pub use runtime::task::{JoinHandle, block_on, spawn, spawn_blocking, yield_now};
 pub use safe_uv::{self, Change, FileSender, Stdio, kind};
-pub use time::{sleep, timeout};
+pub use time::{Interval, Sleep, interval, interval_at, sleep, sleep_until, timeout, timeout_at};

@@ -50,7 +50,8 @@
 //! - Dropping a guest closes its own handles without waiting. `on_gone` follows the last.
 //! - Signals and exit are the host's. A guest cannot make a [`Signal`], and an exit
 //!   waits for its jobs, as libuv's does. So a job must not call `process::exit`.
-//! - So are children, terminals and the standard streams, for which a guest gets `Unsupported`.
+//! - So are terminals and the standard streams, for which a guest gets `Unsupported`,
+//!   and children, until it calls [`Loop::allow_children`].
 //!
 //! The process must have one libuv. If the host brings its own, patch `libuv-sys2` with
 //! the crate in this one's `host` folder, which reads the host's `uv.h` and links nothing.

@@ -50,7 +50,7 @@ impl IpcPipe {
         writer.finish_request().await?;
         let socket = Rc::into_inner(writer.socket).expect("the reader has gone");
         let (outbox, inbox) = Mailbox::pair();
-        let pipe = &self.0.writer.socket;
+        let pipe = &self.0.0.socket;
         pipe.send_connection(socket, move |_, _, result| outbox.deliver(result))?;
         inbox.take().await?
     }
@@ -62,7 +62,7 @@ impl IpcPipe {
     pub async fn recv(&mut self) -> io::Result<Option<TcpStream>> {
         budget::spend().await;
         loop {
-            if let Some(connection) = self.0.writer.socket.take_connection()? {
+            if let Some(connection) = self.0.0.socket.take_connection()? {
                 return Ok(Some(TcpStream::new(connection)));
             }
             if self.0.read().await?.is_none() {

@@ -1,121 +1,139 @@
-//! A connection, as a reader and a writer on one socket.
+//! A stream of any kind, and its two halves.
 
 use std::io;
-use std::net::SocketAddr;
 use std::rc::Rc;
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use safe_uv::kind::{Kind, Tcp};
 
+use crate::Chunk;
 use crate::io::compat::{Compat, Progress, Sink, Source};
+use crate::io::connection::Connection;
 use crate::runtime::budget;
-use crate::runtime::executor;
-use crate::runtime::mailbox::Mailbox;
-use crate::{Chunk, Reader, Writer};
 
-/// What a [`TcpStream`], a [`Pipe`](crate::Pipe) and a terminal have in common.
-/// Dropping it closes it, and discards what the kernel has not yet taken.
+/// What a [`TcpStream`](crate::TcpStream), a [`Pipe`](crate::Pipe) and a terminal have in common.
+/// Dropping it closes it, and loses nothing that a write has reported as written.
+///
+/// ```
+/// use await_uv::{Stream, kind::Kind};
+///
+/// async fn echo<K: Kind>(mut stream: Stream<K>) -> std::io::Result<()> {
+///     while let Some(bytes) = stream.read().await? {
+///         stream.write(&bytes).await?;
+///     }
+///     stream.shutdown().await
+/// }
+/// ```
 #[derive(Debug)]
-pub struct Stream<K: Kind> {
-    reader: Reader<K>,
-    pub(crate) writer: Writer<K>,
-}
+pub struct Stream<K: Kind>(pub(crate) Rc<Connection<K>>);
+
+/// The receiving half of a [`Stream`].
+///
+/// ```
+/// use await_uv::{Reader, Writer};
+///
+/// /// One direction of a proxy.
+/// async fn forward(mut from: Reader, mut to: Writer) -> std::io::Result<()> {
+///     while let Some(bytes) = from.read().await? {
+///         to.write(&bytes).await?;
+///     }
+///     to.shutdown().await
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Reader<K: Kind = Tcp>(Rc<Connection<K>>);
+
+/// The sending half of a [`Stream`]. Dropping it alone
+/// tells the peer nothing; [`shutdown`](Self::shutdown) does.
+///
+/// ```
+/// async fn ask(stream: await_uv::TcpStream) -> std::io::Result<await_uv::Reader> {
+///     let (reader, mut writer) = stream.split();
+///     writer.write(b"a question").await?;
+///     writer.shutdown().await.map(|()| reader)
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Writer<K: Kind = Tcp>(Rc<Connection<K>>);
 
 impl<K: Kind> Stream<K> {
     pub(crate) fn new(socket: safe_uv::Stream<K>) -> Self {
-        let socket = Rc::new(socket);
-        Self {
-            reader: Reader::new(Rc::clone(&socket)),
-            writer: Writer::new(socket),
-        }
-    }
-
-    /// See [`Reader::read`].
-    pub fn read(&mut self) -> impl Future<Output = io::Result<Option<Chunk>>> {
-        self.reader.read()
-    }
-
-    /// See [`Writer::write`].
-    pub fn write(&mut self, bytes: &[u8]) -> impl Future<Output = io::Result<()>> {
-        self.writer.write(bytes)
-    }
-
-    /// See [`Writer::shutdown`].
-    pub fn shutdown(&mut self) -> impl Future<Output = io::Result<()>> {
-        self.writer.shutdown()
+        Self(Connection::new(socket))
     }
 
     /// Two halves that can wait at the same time. The socket closes when both have been dropped.
     pub fn split(self) -> (Reader<K>, Writer<K>) {
-        (self.reader, self.writer)
-    }
-
-    /// Adapts this to the `futures-io` traits.
-    pub fn compat(self) -> Compat<Self> {
-        Compat::new(self)
+        (Reader(Rc::clone(&self.0)), Writer(self.0))
     }
 }
 
-impl<K: Kind> Source for Stream<K> {
-    fn poll_chunk(&mut self, context: &mut Context) -> Poll<io::Result<Option<Chunk>>> {
-        self.reader.poll_chunk(context)
-    }
+macro_rules! reads {
+    ($($name:ident),*) => {$(
+        impl<K: Kind> $name<K> {
+            /// Waits for some bytes, or for `None` at the end. A terminal may give more after that.
+            ///
+            /// Dropping the future loses nothing: the next read gets what this one would have.
+            #[inline]
+            pub fn read(&mut self) -> impl Future<Output = io::Result<Option<Chunk>>> {
+                budget::fair(|context| self.0.poll_chunk(context))
+            }
+        }
+
+        impl<K: Kind> Source for $name<K> {
+            fn poll_chunk(&mut self, context: &mut Context) -> Poll<io::Result<Option<Chunk>>> {
+                self.0.poll_chunk(context)
+            }
+        }
+    )*};
 }
+reads!(Stream, Reader);
 
-impl<K: Kind> Sink for Stream<K> {
-    fn start_write(&mut self, bytes: &[u8]) -> io::Result<Progress> {
-        self.writer.start_write(bytes)
-    }
+macro_rules! writes {
+    ($($name:ident),*) => {$(
+        impl<K: Kind> $name<K> {
+            /// Waits until the kernel has all of `bytes`. It refuses 2 GB at once, and sends none of it.
+            ///
+            /// If you drop the future and keep the stream, either all of the bytes are sent
+            /// or none are. The next write or shutdown waits for them, and reports their error.
+            #[inline]
+            pub fn write<'a>(&'a mut self, bytes: &'a [u8]) -> impl Future<Output = io::Result<()>> {
+                self.0.write(bytes)
+            }
 
-    fn start_shutdown(&mut self) -> io::Result<()> {
-        self.writer.start_shutdown()
-    }
+            /// Tells the peer, after all that was written, that no more will come. Reading goes on.
+            /// A pipe that only writes is closed.
+            ///
+            /// If you drop the future, the shutdown may or may not take place. You may call this again.
+            pub fn shutdown(&mut self) -> impl Future<Output = io::Result<()>> {
+                self.0.shutdown()
+            }
+        }
 
-    fn poll_finish(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
-        self.writer.poll_finish(context)
-    }
+        impl<K: Kind> Sink for $name<K> {
+            fn start_write(&mut self, bytes: &[u8]) -> io::Result<Progress> {
+                self.0.start_write(bytes)
+            }
+
+            fn start_shutdown(&mut self) -> io::Result<()> {
+                self.0.start_shutdown()
+            }
+
+            fn poll_finish(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
+                self.0.poll_finish(context)
+            }
+        }
+    )*};
 }
+writes!(Stream, Writer);
 
-/// A TCP connection. [`Stream`] says how it reads and writes, and [`Compat`] has an example.
-pub type TcpStream = Stream<Tcp>;
-
-impl TcpStream {
-    /// Connects to `address`. Dropping the future closes the socket.
-    // ANCHOR: connect
-    pub async fn connect(address: SocketAddr) -> io::Result<Self> {
-        budget::spend().await;
-        let (outbox, inbox) = Mailbox::pair();
-        let socket = safe_uv::TcpStream::connect(
-            &executor::current_or_error()?.event_loop,
-            address,
-            move |_, _, result| outbox.deliver(result),
-        )?;
-        inbox.take().await??;
-        Ok(Self::new(socket))
-    }
-    // ANCHOR_END: connect
-
-    /// Sets whether small writes go out at once, without waiting to be joined.
-    pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
-        self.writer.socket.set_nodelay(nodelay)
-    }
-
-    /// See [`safe_uv::TcpStream`], which has the same method.
-    pub fn set_keepalive(&self, idle: Option<Duration>) -> io::Result<()> {
-        self.writer.socket.set_keepalive(idle)
-    }
-
-    /// Waits for earlier writes, and makes a sender for a [job](crate::spawn_blocking) to use.
-    /// Write nothing more until that job has ended. Dropping the future loses nothing.
-    pub async fn file_sender(&mut self) -> io::Result<crate::FileSender> {
-        budget::spend().await;
-        self.writer.finish_request().await?;
-        self.writer.socket.file_sender()
-    }
-
-    /// The address of the other end.
-    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        self.writer.socket.peer_addr()
-    }
+macro_rules! adapts {
+    ($($name:ident),*) => {$(
+        impl<K: Kind> $name<K> {
+            /// Adapts this to the `futures-io` traits.
+            pub fn compat(self) -> Compat<Self> {
+                Compat::new(self)
+            }
+        }
+    )*};
 }
+adapts!(Stream, Reader, Writer);

@@ -32,11 +32,11 @@ impl Tty {
 
     /// Sets whether each key arrives as it is pressed. Dropping the terminal ends raw mode.
     pub fn set_raw_mode(&self, raw_mode: bool) -> io::Result<()> {
-        self.writer.socket.set_raw_mode(raw_mode)
+        self.0.socket.set_raw_mode(raw_mode)
     }
 
     /// The columns and the rows. Both are 0 if nobody has set them.
     pub fn size(&self) -> io::Result<(u16, u16)> {
-        self.writer.socket.size()
+        self.0.socket.size()
     }
 }

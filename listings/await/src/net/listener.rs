@@ -66,7 +66,6 @@ impl TcpListener {
     }
 
     /// Waits for a connection. Dropping the future loses none.
-    // ANCHOR: accept
     pub async fn accept(&mut self) -> io::Result<TcpStream> {
         budget::spend().await;
         while self.waiting.get() == 0 {
@@ -75,7 +74,6 @@ impl TcpListener {
         self.waiting.set(self.waiting.get() - 1);
         self.socket.accept().map(TcpStream::new)
     }
-    // ANCHOR_END: accept
 
     /// The address that the socket is bound to, with the port that the system chose for port 0.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {

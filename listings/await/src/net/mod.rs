@@ -2,6 +2,7 @@
 
 pub(crate) mod listener;
 pub(crate) mod lookup;
+pub(crate) mod tcp;
 pub(crate) mod udp;
 #[cfg(unix)]
 pub(crate) mod unix_socket;

@@ -3,7 +3,7 @@
 use std::io;
 use std::net::SocketAddr;
 
-use futures::lock::Mutex;
+use futures_util::lock::Mutex;
 use safe_uv::Loop;
 
 use crate::runtime::budget;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{ExitStatus, Output};
 use std::rc::Rc;
 
-use futures::future::try_join3;
+use futures_util::future::try_join3;
 
 use crate::runtime::budget;
 use crate::runtime::executor;

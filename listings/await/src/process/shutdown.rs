@@ -4,8 +4,8 @@ use std::ffi::c_int;
 use std::io;
 use std::time::{Duration, Instant};
 
-use futures::FutureExt;
-use futures::future::select_all;
+use futures_util::FutureExt;
+use futures_util::future::select_all;
 
 use crate::{Signal, sleep};
 
@@ -61,7 +61,6 @@ impl Shutdown {
         number
     }
 
-    // ANCHOR: repeated
     /// Waits for a signal that comes after this call, and half a second or more after the first.
     pub async fn repeated(&mut self) -> c_int {
         self.requested().await;
@@ -70,7 +69,6 @@ impl Shutdown {
         while self.next().now_or_never().is_some() {}
         self.next().await
     }
-    // ANCHOR_END: repeated
 
     async fn next(&mut self) -> c_int {
         let each = self.signals.iter_mut();

@@ -1,33 +1,39 @@
 //! Keeps a task whose futures are always ready from holding the thread.
 
 use std::cell::Cell;
+use std::future::poll_fn;
 use std::mem;
 use std::task::{Context, Poll};
 
-use crate::yield_now;
-
-/// How many operations a task may start in one poll before each of them yields.
+/// How many operations a task may finish in one poll before each of them yields.
 const BUDGET: u32 = 32;
 
 thread_local! {
     static LEFT: Cell<u32> = const { Cell::new(BUDGET) };
 }
 
+#[inline]
 pub(crate) fn refill() {
     LEFT.set(BUDGET);
 }
 
 /// The first step of every future that could finish without waiting.
 /// Nothing has been done by then, so a drop during the yield loses nothing.
-pub(crate) async fn spend() {
-    match LEFT.get() {
-        0 => yield_now().await,
-        left => LEFT.set(left - 1),
-    }
+#[inline]
+pub(crate) fn spend() -> impl Future<Output = ()> {
+    fair(|_| Poll::Ready(()))
 }
 
-/// The same for a `poll` function, which pays only when it is ready. It too yields
-/// only once, since another future of the task may spend the whole budget in every poll.
+/// `poll_fn`, on a budget.
+#[inline]
+pub(crate) fn fair<T>(mut poll: impl FnMut(&mut Context) -> Poll<T>) -> impl Future<Output = T> {
+    let mut yielded = false;
+    poll_fn(move |context| poll_with(context, &mut yielded, &mut poll))
+}
+
+/// Pays for `poll` only when it is ready. It yields only once, since
+/// another future of the task may spend the whole budget in every poll.
+#[inline]
 pub(crate) fn poll_with<T>(
     context: &mut Context,
     yielded: &mut bool,

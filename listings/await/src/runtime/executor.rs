@@ -1,51 +1,76 @@
-//! The tasks, the queue of those that are ready, and their wakers.
+//! The tasks of one thread, and polling those that are ready.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::io;
-use std::mem::ManuallyDrop;
+use std::mem::{self, ManuallyDrop};
+use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::{Context, Wake, Waker};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+use std::{io, ptr};
 
-use safe_uv::{Idle, Loop, Receiver, Sender};
+use safe_uv::{Idle, Loop, Receiver};
 use slab::Slab;
 
 use crate::runtime::budget;
+use crate::runtime::mailbox::{Mailbox, Outbox};
+use crate::runtime::waker::{Remote, TaskId, TaskWaker, WakeState};
+use crate::time::queue::Timers;
 
-// ANCHOR: types
+/// How long tasks may wake each other before the loop gets a turn.
+const SLICE: Duration = Duration::from_micros(200);
+/// The clock is read once in so many polls.
+const POLLS_PER_READING: u32 = 16;
+
+const OUTSIDE: &str = "this must be called inside await_uv::block_on, or on a guest's thread";
+
 thread_local! {
-    /// `block_on` empties this. With no destructor, it still works while a thread ends.
+    /// `Entered` empties this. With no destructor, it still works while a thread ends.
     static CURRENT: RefCell<ManuallyDrop<Option<Rc<Runtime>>>> =
         const { RefCell::new(ManuallyDrop::new(None)) };
 }
 
+/// What a host does around a batch of polls.
+pub(crate) type Around = Box<dyn Fn(&mut dyn FnMut())>;
+
 pub(crate) struct Runtime {
-    /// A task's index is its id. Its place holds `None` while it is polled.
-    tasks: RefCell<Slab<Option<Task>>>,
-    ready: RefCell<VecDeque<usize>>,
-    /// Started while a task in `ready` waits for the next iteration.
+    tasks: RefCell<Slab<Task>>,
+    ready: RefCell<VecDeque<TaskId>>,
+    /// Those that wait for the next iteration.
+    yielded: RefCell<Vec<TaskId>>,
+    /// Lent to a task that has no waker. The task keeps it only if something has made a clone.
+    spare_waker: Cell<Option<Box<TaskWaker>>>,
+    /// Started while a task waits for its turn.
     idle: Idle,
-    /// Set while a callback wakes tasks that it is about to poll itself.
-    direct: Cell<bool>,
-    /// Carries ids from other threads, and keeps the loop alive.
-    remote: Arc<Sender<usize>>,
-    _receiver: Receiver<usize>,
+    is_idling: Cell<bool>,
+    /// Set during a batch, which sees to `idle` when it ends.
+    in_batch: Cell<bool>,
+    stopped: Cell<bool>,
+    /// How many tasks keep the loop running.
+    referenced: Cell<usize>,
+    around: Option<Around>,
+    pub remote: Remote,
+    /// Brings wakes from other threads, and is what keeps the loop running.
+    receiver: Receiver<Arc<WakeState>>,
+    pub timers: Timers,
     pub event_loop: Loop,
 }
 
 struct Task {
-    future: Pin<Box<dyn Future<Output = ()>>>,
-    state: Arc<WakeState>,
-    waker: Waker,
+    /// `None` while it is polled.
+    future: Option<Pin<Box<dyn Future<Output = ()>>>>,
+    waker: Option<Box<TaskWaker>>,
+    group: Option<Outbox<()>>,
+    serial: u32,
+    queued: bool,
+    aborted: bool,
+    referenced: bool,
 }
-// ANCHOR_END: types
-
-const OUTSIDE: &str = "this must be called inside await_uv::block_on";
 
 #[inline]
+#[track_caller]
 pub(crate) fn current() -> Rc<Runtime> {
     try_current().expect(OUTSIDE)
 }
@@ -55,140 +80,260 @@ pub(crate) fn current_or_error() -> io::Result<Rc<Runtime>> {
 }
 
 #[inline]
-fn try_current() -> Option<Rc<Runtime>> {
+pub(crate) fn try_current() -> Option<Rc<Runtime>> {
     CURRENT.with_borrow(|current| Option::clone(current))
 }
 
-// ANCHOR: waker
-struct WakeState {
-    id: usize,
-    /// Set from a wake until the next poll, and for good once the task has ended.
-    woken: AtomicBool,
-    remote: Arc<Sender<usize>>,
-}
-
-impl Wake for WakeState {
-    fn wake(self: Arc<Self>) {
-        if self.woken.swap(true, Ordering::AcqRel) {
-            return;
-        }
-        match try_current() {
-            Some(runtime) if Arc::ptr_eq(&runtime.remote, &self.remote) => {
-                runtime.schedule(self.id);
-            }
-            // An error means that the loop has gone, and the task with it.
-            _ => _ = self.remote.send(self.id),
-        }
-    }
-}
-// ANCHOR_END: waker
-
 impl Runtime {
-    pub fn spawn(&self, future: impl Future<Output = ()> + 'static) {
+    pub fn spawn(
+        &self,
+        future: Pin<Box<dyn Future<Output = ()>>>,
+        group: Option<Outbox<()>>,
+    ) -> TaskId {
         let mut tasks = self.tasks.borrow_mut();
-        let state = Arc::new(WakeState {
-            id: tasks.vacant_key(),
-            woken: AtomicBool::new(true),
-            remote: Arc::clone(&self.remote),
+        let id = TaskId::new(tasks.vacant_key());
+        tasks.insert(Task {
+            future: Some(future),
+            waker: None,
+            group,
+            serial: id.serial(),
+            queued: true,
+            aborted: false,
+            referenced: true,
         });
-        self.schedule(tasks.insert(Some(Task {
-            future: Box::pin(future),
-            waker: Waker::from(Arc::clone(&state)),
-            state,
-        })));
-    }
-
-    // ANCHOR: schedule
-    fn schedule(&self, id: usize) {
+        self.count_referenced(true);
         self.ready.borrow_mut().push_back(id);
-        if !self.direct.get() {
-            let started = self.idle.start(|_, _| current().poll_ready());
-            started.expect("the watcher is open as long as the runtime");
+        self.ask_for_a_turn();
+        id
+    }
+
+    /// Changes a task, unless it has ended.
+    #[inline]
+    fn with_task<T>(&self, id: TaskId, change: impl FnOnce(&mut Task) -> T) -> Option<T> {
+        let mut tasks = self.tasks.borrow_mut();
+        let task = tasks.get_mut(id.index())?;
+        (task.serial == id.serial()).then(|| change(task))
+    }
+
+    #[inline]
+    pub fn schedule(&self, id: TaskId) {
+        if self.with_task(id, |task| mem::replace(&mut task.queued, true)) == Some(false) {
+            self.ready.borrow_mut().push_back(id);
+            self.ask_for_a_turn();
         }
     }
 
-    /// Polls the tasks that are ready now. Those that they wake wait for the next iteration.
-    fn poll_ready(&self) {
-        let count = self.ready.borrow().len();
-        for _ in 0..count {
-            self.poll_at(0);
+    /// Schedules the task that is being polled, once the loop has had a turn.
+    pub fn defer(&self, id: TaskId) {
+        self.yielded.borrow_mut().push(id);
+    }
+
+    pub fn abort(&self, id: TaskId) {
+        self.with_task(id, |task| task.aborted = true);
+        self.schedule(id);
+    }
+
+    pub fn members_of(&self, group: &Mailbox<()>) -> Vec<TaskId> {
+        let tasks = self.tasks.borrow();
+        let is_member = |task: &Task| task.group.as_ref().is_some_and(|it| ptr::eq(&*it.0, group));
+        let members = tasks.iter().filter(|(_, task)| is_member(task));
+        members
+            .map(|(index, task)| TaskId::of(index, task.serial))
+            .collect()
+    }
+
+    pub fn set_referenced(&self, id: TaskId, referenced: bool) {
+        if self.with_task(id, |task| mem::replace(&mut task.referenced, referenced))
+            == Some(!referenced)
+        {
+            self.count_referenced(referenced);
         }
     }
-    // ANCHOR_END: schedule
 
-    // ANCHOR: wake_and_poll
+    #[inline]
+    fn count_referenced(&self, more: bool) {
+        let before = self.referenced.get();
+        self.referenced
+            .set(if more { before + 1 } else { before - 1 });
+        if before == usize::from(!more) {
+            self.receiver.set_referenced(more);
+        }
+    }
+
+    /// Polls no more tasks, and lets `block_on` return.
+    pub fn stop(&self) {
+        self.stopped.set(true);
+        self.event_loop.stop();
+    }
+
+    #[inline]
+    fn ask_for_a_turn(&self) {
+        if !self.in_batch.get() {
+            self.set_idling(true);
+        }
+    }
+
+    fn set_idling(&self, idling: bool) {
+        match (self.is_idling.replace(idling), idling) {
+            // It fails only if a host that is ending has closed the handle.
+            (false, true) => {
+                _ = self
+                    .idle
+                    .start(|_, _| try_current().iter().for_each(|it| it.on_idle()))
+            }
+            (true, false) => self.idle.stop(),
+            _ => {}
+        }
+    }
+
+    fn on_idle(&self) {
+        self.in_batch.set(true);
+        for id in self.yielded.borrow_mut().drain(..) {
+            self.schedule(id);
+        }
+        self.poll_for_a_slice();
+        self.end_batch();
+    }
+
     /// Calls `wake`, and at once polls the tasks that it woke. Only for libuv's
     /// callbacks, where no task is being polled and nothing is borrowed.
+    #[inline]
     pub fn wake_and_poll(&self, wake: impl FnOnce()) {
-        let before = self.ready.borrow().len();
-        self.direct.set(true);
+        let waiting = self.ready.borrow().len();
+        self.in_batch.set(true);
         wake();
-        self.direct.set(false);
-        let after = self.ready.borrow().len();
-        for _ in before..after {
-            self.poll_at(before);
+        if waiting == 0 {
+            self.poll_for_a_slice();
+        } else {
+            // The others get one slice in each iteration, not one for each event.
+            let mut woken = self.ready.borrow_mut().split_off(waiting);
+            self.wrapped(|| woken.drain(..).for_each(|id| self.poll(id)));
+        }
+        self.end_batch();
+    }
+
+    fn end_batch(&self) {
+        self.in_batch.set(false);
+        self.set_idling(!self.ready.borrow().is_empty() || !self.yielded.borrow().is_empty());
+    }
+
+    fn poll_for_a_slice(&self) {
+        let (mut polls, mut start, mut is_over) = (0, None, false);
+        // What the host does after a batch may spawn more.
+        while !is_over && !self.ready.borrow().is_empty() {
+            is_over = true;
+            self.wrapped(|| {
+                loop {
+                    let Some(id) = self.ready.borrow_mut().pop_front() else {
+                        return is_over = false;
+                    };
+                    self.poll(id);
+                    polls += 1;
+                    if polls % POLLS_PER_READING == 0 {
+                        let now = Instant::now();
+                        if now - *start.get_or_insert(now) >= SLICE {
+                            return;
+                        }
+                    }
+                }
+            });
         }
     }
-    // ANCHOR_END: wake_and_poll
 
-    // ANCHOR: poll
-    /// Takes the id at `position` out of the ready queue, and polls its task.
-    fn poll_at(&self, position: usize) {
-        let mut ready = self.ready.borrow_mut();
-        let id = if ready.len() == 1 {
-            self.idle.stop();
-            ready.pop_front()
-        } else {
-            ready.remove(position)
+    #[inline]
+    fn wrapped(&self, mut batch: impl FnMut()) {
+        match &self.around {
+            None => batch(),
+            Some(around) => contain(|| around(&mut batch)).unwrap_or(()),
+        }
+    }
+
+    fn poll(&self, id: TaskId) {
+        let take = |task: &mut Task| {
+            task.queued = false;
+            Some((task.future.take()?, task.waker.take(), task.aborted))
         };
-        drop(ready);
-        let id = id.expect("an id");
-        let task = self.tasks.borrow_mut().get_mut(id).and_then(Option::take);
-        let Some(mut task) = task else { return };
-
-        task.state.woken.swap(false, Ordering::AcqRel);
+        if self.stopped.get() {
+            return;
+        }
+        let Some((mut future, waker, aborted)) = self.with_task(id, take).flatten() else {
+            return;
+        };
+        let waker =
+            waker.unwrap_or_else(|| TaskWaker::lend(self.spare_waker.take(), id, &self.remote));
         budget::refill();
-        let mut context = Context::from_waker(&task.waker);
-        if task.future.as_mut().poll(&mut context).is_pending() {
-            self.tasks.borrow_mut()[id] = Some(task);
-        } else {
-            task.state.woken.store(true, Ordering::Release);
-            self.tasks.borrow_mut().remove(id);
+        let poll = || waker.poll(id, future.as_mut());
+        let is_pending = !aborted && contain(poll) == Some(Poll::Pending);
+        let kept = match waker.has_clones() {
+            true => Some(waker),
+            false => self.spare_waker.replace(Some(waker)).and(None),
+        };
+        let mut tasks = self.tasks.borrow_mut();
+        // A guest that is dropped during the poll has no tasks left.
+        let ended = match tasks
+            .get_mut(id.index())
+            .filter(|task| task.serial == id.serial())
+        {
+            Some(task) if is_pending => return (task.future, task.waker) = (Some(future), kept),
+            Some(_) => Some(tasks.remove(id.index())),
+            None => None,
+        };
+        drop(tasks);
+        contain(|| drop(future));
+        if ended.is_some_and(|task| task.referenced) {
+            self.count_referenced(false);
         }
     }
-    // ANCHOR_END: poll
+}
+
+/// A panic ends only `body`. The panic hook has reported it by then.
+#[inline]
+fn contain<T>(body: impl FnOnce() -> T) -> Option<T> {
+    let discard =
+        |payload| panic::catch_unwind(AssertUnwindSafe(|| drop(payload))).map_err(mem::forget);
+    panic::catch_unwind(AssertUnwindSafe(body))
+        .map_err(discard)
+        .ok()
 }
 
 /// While this exists, its thread has a runtime.
-pub(crate) struct Entered(());
+pub(crate) struct Entered(pub Rc<Runtime>);
 
-pub(crate) fn enter() -> io::Result<Entered> {
+pub(crate) fn enter(event_loop: Loop, around: Option<Around>) -> io::Result<Entered> {
     if try_current().is_some() {
-        return Err(io::Error::other("this thread is already in block_on"));
+        return Err(io::Error::other(
+            "this thread is already in block_on, or has a guest",
+        ));
     }
-    let event_loop = Loop::new()?;
-    // ANCHOR: remote
-    let (sender, receiver) = safe_uv::channel(&event_loop, |_, _, id| {
-        let runtime = current();
-        runtime.wake_and_poll(|| runtime.schedule(id));
+    let (sender, receiver) = safe_uv::channel(&event_loop, |_, _, state: Arc<WakeState>| {
+        if let Some(runtime) = try_current() {
+            runtime.wake_and_poll(|| runtime.schedule(state.arrive()));
+        }
     })?;
-    // ANCHOR_END: remote
+    receiver.set_referenced(false);
     let runtime = Rc::new(Runtime {
         tasks: RefCell::default(),
         ready: RefCell::default(),
+        yielded: RefCell::default(),
+        spare_waker: Cell::new(None),
         idle: Idle::new(&event_loop)?,
-        direct: Cell::new(false),
+        is_idling: Cell::new(false),
+        in_batch: Cell::new(false),
+        stopped: Cell::new(false),
+        referenced: Cell::new(0),
+        around,
         remote: Arc::new(sender),
-        _receiver: receiver,
+        receiver,
+        timers: Timers::new(),
         event_loop,
     });
-    CURRENT.set(ManuallyDrop::new(Some(runtime)));
-    Ok(Entered(()))
+    CURRENT.set(ManuallyDrop::new(Some(Rc::clone(&runtime))));
+    Ok(Entered(runtime))
 }
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        /// Drops the runtime last, even if a task's destructor panics.
+        /// Lets go of the runtime last, even if a task's destructor panics.
         struct Leave;
         impl Drop for Leave {
             fn drop(&mut self) {
@@ -196,10 +341,10 @@ impl Drop for Entered {
             }
         }
         let _leave = Leave;
+        self.0.stopped.set(true);
         // A task's destructor may spawn another.
-        let runtime = current();
-        while !runtime.tasks.borrow().is_empty() {
-            drop(runtime.tasks.take());
+        while !self.0.tasks.borrow().is_empty() {
+            drop(self.0.tasks.take());
         }
     }
 }

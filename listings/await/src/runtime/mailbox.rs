@@ -3,16 +3,16 @@
 use std::cell::Cell;
 use std::future::poll_fn;
 use std::rc::Rc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 use std::{fmt, io};
 
 use crate::runtime::executor;
+use crate::runtime::waker::Waiter;
 
-// ANCHOR: mailbox
-/// Room for one value, and for the waker of the one future that waits for it.
+/// Room for one value, and for the one future that waits for it.
 pub(crate) struct Mailbox<T> {
     value: Cell<Option<T>>,
-    waker: Cell<Option<Waker>>,
+    waiter: Cell<Option<Waiter>>,
 }
 
 /// The callback's share of a mailbox.
@@ -30,21 +30,20 @@ impl<T> Mailbox<T> {
         if let Some(value) = self.value.take() {
             return Poll::Ready(Ok(value));
         }
-        if Rc::strong_count(self) == 1 {
+        if self.senders() == 0 {
             return Poll::Ready(Err(io::Error::other("the handle is closed")));
         }
-        self.waker.set(Some(context.waker().clone()));
+        self.waiter.set(Some(Waiter::of(context)));
         Poll::Pending
     }
 }
-// ANCHOR_END: mailbox
 
 impl<T> Mailbox<T> {
     /// Two shares of an empty mailbox: one to put into, and one to take from.
     pub fn pair() -> (Outbox<T>, Rc<Self>) {
         let mailbox = Rc::new(Self {
             value: Cell::new(None),
-            waker: Cell::new(None),
+            waiter: Cell::new(None),
         });
         (Outbox(Rc::clone(&mailbox)), mailbox)
     }
@@ -52,6 +51,11 @@ impl<T> Mailbox<T> {
     /// Waits for the value. It fails if the callback has been dropped, as it is when its loop ends.
     pub fn take(self: &Rc<Self>) -> impl Future<Output = io::Result<T>> {
         poll_fn(|context| self.poll_take(context))
+    }
+
+    /// How many callbacks or tasks could still put something in.
+    pub fn senders(self: &Rc<Self>) -> usize {
+        Rc::strong_count(self) - 1
     }
 
     pub fn is_full(&self) -> bool {
@@ -62,19 +66,20 @@ impl<T> Mailbox<T> {
     }
 
     fn wake(&self) {
-        if let Some(waker) = self.waker.take() {
-            waker.wake();
+        if let Some(waiter) = self.waiter.take() {
+            waiter.wake();
         }
     }
 }
 
 impl<T> Outbox<T> {
-    // ANCHOR: deliver
     /// `put` for libuv's callbacks: the task that waits is polled before this returns.
     pub fn deliver(&self, value: T) {
-        executor::current().wake_and_poll(|| self.put(value));
+        match executor::try_current() {
+            Some(runtime) => runtime.wake_and_poll(|| self.put(value)),
+            None => self.put(value),
+        }
     }
-    // ANCHOR_END: deliver
 }
 
 impl<T> Drop for Outbox<T> {

@@ -2,7 +2,10 @@
 
 pub(crate) mod budget;
 pub(crate) mod executor;
+pub(crate) mod group;
+pub(crate) mod guest;
 pub(crate) mod mailbox;
 pub(crate) mod raw;
 pub(crate) mod request;
 pub(crate) mod task;
+pub(crate) mod waker;

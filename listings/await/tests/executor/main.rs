@@ -1,6 +1,7 @@
 //! What `await_uv` promises. A lost wake-up or a starved loop shows as a hang.
 
 mod combinators;
+mod control;
 mod dropping;
 mod fairness;
 mod pipes;
@@ -86,6 +87,14 @@ testkit::scenarios![
     tasks::a_panic_comes_out_of_block_on_and_drops_the_other_tasks,
     tasks::leftover_tasks_are_dropped_and_their_destructors_may_spawn,
     tasks::a_task_or_a_job_may_exit,
+    control::a_panic_ends_its_own_task_and_reaches_whoever_waits,
+    control::an_abort_drops_only_its_own_task_and_keeps_a_result,
+    control::an_aborted_job_that_has_not_started_never_runs,
+    control::sleeps_all_end_and_none_early,
+    control::a_sleep_can_be_reset_either_way_and_after_its_end,
+    control::ticks_do_not_drift,
+    control::a_guest_keeps_its_host_only_for_tasks_that_are_referenced,
+    control::a_guest_may_be_dropped_by_its_own_task,
     sockets::both_halves_work_at_once,
     sockets::connections_that_arrive_together_are_all_accepted,
     sockets::listeners_that_share_a_port_each_get_connections,

@@ -3,10 +3,11 @@
 //! `uv_fs_sendfile` will not do. Given a socket on Linux, it copies 8 KiB at a time and
 //! waits for the peer on the pool's thread. On Windows it is meant for files alone.
 
-use std::cell::OnceCell;
+use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::fs::File;
-use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::{io, ptr};
 
 use libuv_sys2::uv_fileno;
 
@@ -16,15 +17,31 @@ use crate::runtime::error::{check, closed};
 /// A socket's descriptor, until its handle starts to close. Whoever holds the lock may use it.
 type Lent = Arc<Mutex<Option<usize>>>;
 
-/// What a stream has lent to its senders, if it has had any.
+/// What each socket has lent to its senders, by the address of its `Loan`.
+/// A pointer in every stream would put it in the allocator's next size.
+static LOANS: Mutex<BTreeMap<usize, Lent>> = Mutex::new(BTreeMap::new());
+
+/// Whether a stream has had a sender.
 #[derive(Debug, Default)]
-pub(crate) struct Loan(OnceCell<Lent>);
+pub(crate) struct Loan(Cell<bool>);
 
 impl Loan {
+    fn lend(&self, descriptor: usize) -> Lent {
+        self.0.set(true);
+        let mut loans = LOANS.lock().expect("no holder panics");
+        let entry = loans.entry(ptr::from_ref(self).addr());
+        Arc::clone(entry.or_insert_with(|| Arc::new(Mutex::new(Some(descriptor)))))
+    }
+
     /// Takes the socket back before it closes, since its number will be reused.
     pub fn recall(&self) {
-        if let Some(lent) = self.0.get() {
+        if self.0.take() {
+            let mut loans = LOANS.lock().expect("no holder panics");
+            let lent = loans.remove(&ptr::from_ref(self).addr()).expect("a loan");
             *lent.lock().expect("no holder panics") = None;
+            if loans.is_empty() {
+                loans.clear(); // Frees the last node.
+            }
         }
     }
 }
@@ -62,9 +79,9 @@ impl TcpStream {
         let mut descriptor = 0 as _;
         // SAFETY: the handle is open.
         check(unsafe { uv_fileno(handle, &mut descriptor) })?;
-        let lend = || Arc::new(Mutex::new(Some(descriptor as usize)));
-        let Loan(loan) = &self.0.state().kind.loan;
-        Ok(FileSender(Arc::clone(loan.get_or_init(lend))))
+        Ok(FileSender(
+            self.0.state().kind.loan.lend(descriptor as usize),
+        ))
     }
 }
 
@@ -112,7 +129,7 @@ fn send(socket: usize, loan: Held, head: &[u8], file: &File, limit: usize) -> io
     };
     let (to, from) = (socket.as_raw_fd(), file.as_raw_fd());
     // SAFETY: both are open, and a null offset stands for the file's position.
-    let count = unsafe { libc::sendfile(to, from, std::ptr::null_mut(), limit) };
+    let count = unsafe { libc::sendfile(to, from, ptr::null_mut(), limit) };
     if count <= 0 || (count as usize) < limit {
         // The kernel has been told that more is coming, and would wait 200 ms for it.
         let _ = socket.set_tcp_cork(false);

@@ -40,7 +40,7 @@ pub(crate) fn stay_loaded() {}
 
 pub(crate) fn unblock(_signal: c_int) {}
 
-pub(crate) unsafe fn watch_children(_: *mut uv_loop_t) {}
+pub(crate) unsafe fn before_spawn(_: Option<*mut uv_loop_t>) {}
 
 /// There are no zombies here.
 ///

@@ -84,7 +84,7 @@ impl Child {
         // SAFETY: a borrowed loop is open. With these containers even a failed
         // spawn leaves the handle in the loop, to be closed like any other.
         let this = Self(unsafe {
-            os::watch_children(event_loop.raw());
+            os::before_spawn(event_loop.inner().guest.is_none().then(|| event_loop.raw()));
             Handle::new(event_loop.raw(), state, |l, raw| {
                 status = uv_spawn(l, raw, &options);
                 0

@@ -150,7 +150,14 @@ impl Command {
     where
         F: FnOnce(&Loop, &Child, ExitStatus) + 'static,
     {
-        event_loop.refuse_guest("child processes")?;
+        if event_loop
+            .inner()
+            .guest
+            .as_ref()
+            .is_some_and(|guest| !guest.may_spawn.get())
+        {
+            event_loop.refuse_guest("child processes")?;
+        }
         if cfg!(windows) && is_batch_file(&self.arguments[0]) {
             return Err(invalid("a batch file must be run through cmd"));
         }
@@ -158,6 +165,8 @@ impl Command {
         let family = (self.track_descendants && family::can_be_found()).then(Family::new);
         let mut variables = self.variables()?;
         variables.extend(family::marks(family.as_ref()).into_iter().map(Into::into));
+        let found = on_path(&self.arguments[0], &variables);
+        let found = Strings::new(found.as_slice())?;
         let mut variables = Strings::new(&variables)?;
         let directory = Strings::new(self.directory.as_slice())?;
         let prepare = |slot: usize| self.stdio[slot].prepare(event_loop, slot as _);
@@ -166,7 +175,9 @@ impl Command {
 
         // SAFETY: zero is every option's default.
         let mut options: uv_process_options_t = unsafe { mem::zeroed() };
-        options.file = arguments.pointers[0];
+        options.file = Some(found.pointers[0])
+            .filter(|file| !file.is_null())
+            .unwrap_or(arguments.pointers[0]);
         options.args = arguments.pointers.as_mut_ptr();
         options.env = variables.pointers.as_mut_ptr();
         options.cwd = directory.pointers[0];
@@ -225,6 +236,29 @@ impl Strings {
             _owned: owned,
         })
     }
+}
+
+/// Where `program` is, if that is plain to see. libuv would start a process for each folder that it tries.
+#[cfg(unix)]
+fn on_path(program: &OsStr, variables: &[OsString]) -> Option<PathBuf> {
+    use std::os::unix::ffi::OsStrExt;
+    let folders = variables
+        .iter()
+        .find_map(|each| each.as_bytes().strip_prefix(b"PATH="))?;
+    let folders = env::split_paths(OsStr::from_bytes(folders));
+    let folders =
+        folders.take_while(|folder| folder.is_absolute() && !program.as_bytes().contains(&b'/'));
+    let file = folders
+        .map(|folder| folder.join(program))
+        .find(|file| file.is_file())?;
+    let name = CString::new(file.as_os_str().as_bytes()).ok()?;
+    // SAFETY: the name is a C string.
+    (unsafe { libc::access(name.as_ptr(), libc::X_OK) } == 0).then_some(file)
+}
+
+#[cfg(windows)]
+fn on_path(_: &OsStr, _: &[OsString]) -> Option<PathBuf> {
+    None
 }
 
 /// Windows ignores dots and spaces at the end of a name.

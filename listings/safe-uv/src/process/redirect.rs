@@ -30,7 +30,7 @@ enum Choice {
 
 impl Stdio {
     /// The same place as this process's own. On Unix that is put in blocking mode,
-    /// as programs expect, unless a handle of the loop has a duplicate of it.
+    /// as programs expect, unless a handle of the loop has a duplicate of it, or the loop is a host's.
     pub fn inherit() -> Self {
         Self(Choice::Inherit)
     }
@@ -89,7 +89,8 @@ impl Stdio {
         #[cfg(unix)]
         {
             prepared.flags = match &self.0 {
-                Choice::Inherit => non_blocking(slot).filter(|_| has_handle(event_loop, slot)),
+                Choice::Inherit => non_blocking(slot)
+                    .filter(|_| event_loop.inner().guest.is_some() || has_handle(event_loop, slot)),
                 Choice::Given(given) => non_blocking(given.as_raw_fd()),
                 _ => None,
             };

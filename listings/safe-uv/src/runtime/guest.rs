@@ -64,6 +64,24 @@ impl Loop {
         Ok(this)
     }
 
+    /// Lets a guest spawn children. Call it only if the host leaves `SIGCHLD` to libuv, as
+    /// Node and Neovim do, since a spawn replaces any other handler. Other loops always may.
+    pub fn allow_children(&self) {
+        self.inner()
+            .guest
+            .iter()
+            .for_each(|guest| guest.may_spawn.set(true));
+    }
+
+    /// From now on, a guest's new handles keep the host running only if you say so
+    /// with `set_referenced`. On other loops this does nothing.
+    pub fn unreference_new_handles(&self) {
+        self.inner()
+            .guest
+            .iter()
+            .for_each(|guest| guest.references.set(false));
+    }
+
     /// Refuses `what` to a guest, whose signal handlers, exit hooks and threads could outlive its code.
     pub(crate) fn refuse_guest(&self, what: &str) -> io::Result<()> {
         if self.inner().guest.is_some() {

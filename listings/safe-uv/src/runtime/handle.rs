@@ -68,8 +68,10 @@ impl<Raw, S: State> Handle<Raw, S> {
         let libuvs_share = Rc::into_raw(Rc::clone(&block)).cast_mut();
         let header = libuvs_share.cast::<uv_handle_t>();
         // SAFETY: the handle is open, and this is how it must be closed.
-        unsafe { closing::mark(header, Self::start_close) };
-        host::handle_opened(event_loop, header);
+        unsafe {
+            closing::mark(header, Self::start_close);
+            host::handle_opened(event_loop, header);
+        }
         Ok(Self(block))
     }
 

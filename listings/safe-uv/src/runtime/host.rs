@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use libuv_sys2::{uv_handle_t, uv_loop_t};
+use libuv_sys2::{uv_handle_t, uv_loop_t, uv_unref};
 
 use crate::runtime::closing::close_if_open;
 
@@ -31,6 +31,9 @@ pub(crate) struct Guest {
     pub depth: Cell<usize>,
     pub on_panic: Box<dyn Fn(Box<dyn Any + Send>)>,
     pub on_gone: Box<dyn FnOnce()>,
+    /// Whether a new handle keeps the host running.
+    pub references: Cell<bool>,
+    pub may_spawn: Cell<bool>,
     next: Link,
     /// The handles that dropping the guest has yet to close.
     to_close: RefCell<BTreeSet<*mut uv_handle_t>>,
@@ -50,6 +53,8 @@ impl Guest {
             depth: Cell::new(0),
             on_panic,
             on_gone,
+            references: Cell::new(true),
+            may_spawn: Cell::new(false),
             next: Cell::new(None),
             to_close: RefCell::default(),
             handles: Cell::new(0),
@@ -86,12 +91,19 @@ impl Guest {
 }
 
 /// Notes a new handle, if its loop is a host's.
+///
+/// # Safety
+/// The handle is open.
 #[inline]
-pub(crate) fn handle_opened(event_loop: *mut uv_loop_t, handle: *mut uv_handle_t) {
+pub(crate) unsafe fn handle_opened(event_loop: *mut uv_loop_t, handle: *mut uv_handle_t) {
     // SAFETY: a guest lives for as long as it is listed.
     if let Some(guest) = find(event_loop).map(|guest| unsafe { guest.as_ref() }) {
         guest.to_close.borrow_mut().insert(handle);
         guest.handles.set(guest.handles.get() + 1);
+        if !guest.references.get() {
+            // SAFETY: the handle is open.
+            unsafe { uv_unref(handle) };
+        }
     }
 }
 

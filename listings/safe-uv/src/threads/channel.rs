@@ -1,7 +1,7 @@
 //! Messages from other threads.
 
 use std::sync::mpsc::SendError;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard};
 use std::{fmt, io, mem};
 
 use libuv_sys2::{uv_async_init, uv_async_send, uv_async_t};
@@ -19,11 +19,13 @@ pub fn channel<T: Send + 'static>(
     event_loop: &Loop,
     callback: impl FnMut(&Loop, &Receiver<T>, T) + 'static,
 ) -> io::Result<(Sender<T>, Receiver<T>)> {
-    let shared = Arc::new(Shared(Mutex::new(Queue {
-        messages: Vec::new(),
-        senders: 1,
-        waker: None,
-    })));
+    let shared = Arc::new(Shared {
+        queue: Mutex::new(Queue {
+            messages: Vec::new(),
+            senders: 1,
+        }),
+        waker: RwLock::new(None),
+    });
     let state = Inbox {
         shared: Arc::clone(&shared),
         callback: Slot::empty(),
@@ -35,18 +37,21 @@ pub fn channel<T: Send + 'static>(
             uv_async_init(l, raw, Some(Receiver::<T>::on_wake))
         })
     }?;
-    shared.lock().waker = Some(Waker(handle.open()?));
+    shared.set_waker(Some(Waker(handle.open()?)));
     Ok((Sender(shared), Receiver(handle)))
 }
 
 // ANCHOR: shared
-struct Shared<T>(Mutex<Queue<T>>);
+struct Shared<T> {
+    queue: Mutex<Queue<T>>,
+    /// `None` once the receiver is closed. It is cleared before `uv_close`.
+    /// Its lock is not the queue's, which the loop wants as soon as it is woken.
+    waker: RwLock<Option<Waker>>,
+}
 
 struct Queue<T> {
     messages: Vec<T>,
     senders: usize,
-    /// `None` once the receiver is closed. It is cleared before `uv_close`.
-    waker: Option<Waker>,
 }
 
 struct Waker(*mut uv_async_t);
@@ -54,13 +59,14 @@ struct Waker(*mut uv_async_t);
 // SAFETY: the pointer is used only for `uv_async_send`, which any thread may call.
 unsafe impl Send for Waker {}
 
-impl<T> Queue<T> {
+// SAFETY: as above.
+unsafe impl Sync for Waker {}
+
+impl Waker {
     fn wake(&self) {
-        if let Some(Waker(handle)) = self.waker {
-            // SAFETY: the caller holds the lock, so `stop_senders` has not
-            // finished, and the handle and its loop are still open.
-            unsafe { uv_async_send(handle) };
-        }
+        // SAFETY: the caller holds the lock, so `stop_senders` has not
+        // finished, and the handle and its loop are still open.
+        unsafe { uv_async_send(self.0) };
     }
 }
 // ANCHOR_END: shared
@@ -68,7 +74,15 @@ impl<T> Queue<T> {
 impl<T> Shared<T> {
     fn lock(&self) -> MutexGuard<'_, Queue<T>> {
         // No user code runs under the lock, so the queue is never left half changed.
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn waker(&self) -> RwLockReadGuard<'_, Option<Waker>> {
+        self.waker.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn set_waker(&self, waker: Option<Waker>) {
+        *self.waker.write().unwrap_or_else(PoisonError::into_inner) = waker;
     }
 }
 
@@ -82,12 +96,11 @@ impl<T> Sender<T> {
     /// # Errors
     /// Gives the message back if the receiver is closed or its loop is gone.
     pub fn send(&self, message: T) -> Result<(), SendError<T>> {
-        let mut queue = self.0.lock();
-        if queue.waker.is_none() {
+        let Some(waker) = &*self.0.waker() else {
             return Err(SendError(message));
-        }
-        queue.messages.push(message);
-        queue.wake();
+        };
+        self.0.lock().messages.push(message);
+        waker.wake();
         Ok(())
     }
 }
@@ -103,8 +116,10 @@ impl<T> Drop for Sender<T> {
     fn drop(&mut self) {
         let mut queue = self.0.lock();
         queue.senders -= 1;
-        if queue.senders == 0 {
-            queue.wake();
+        let was_last = queue.senders == 0;
+        drop(queue);
+        if was_last {
+            self.0.waker().iter().for_each(Waker::wake);
         }
     }
 }
@@ -130,7 +145,7 @@ impl<T> State for Inbox<T> {
     }
 
     fn stop_senders(&self) {
-        self.shared.lock().waker = None;
+        self.shared.set_waker(None);
     }
 }
 

@@ -15,13 +15,13 @@ const USES_SIGCHLD: bool = cfg!(any(target_os = "linux", target_os = "android"))
 
 /// Starts the loop's own watcher of `SIGCHLD`, so that the signal gets its earlier action back.
 /// `uv_spawn`, which must follow, then only replaces the callback. It could not be
-/// guarded itself, because it may fork, which takes the guard's lock.
+/// guarded itself, because it may fork, which takes the guard's lock. A host's signals are left to the host.
 ///
 /// # Safety
-/// The loop is open.
-pub(crate) unsafe fn watch_children(event_loop: *mut uv_loop_t) {
+/// The loop, if there is one, is open.
+pub(crate) unsafe fn before_spawn(own_loop: Option<*mut uv_loop_t>) {
     extern "C" fn replaced(_: *mut uv_signal_t, _: c_int) {}
-    if USES_SIGCHLD {
+    if USES_SIGCHLD && let Some(event_loop) = own_loop {
         // SAFETY: the loop has set this watcher up.
         change_watchers(libc::SIGCHLD, || unsafe {
             uv_signal_start(child_watcher(event_loop), Some(replaced), libc::SIGCHLD)

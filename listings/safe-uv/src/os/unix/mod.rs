@@ -8,7 +8,7 @@ mod signal_action;
 use std::ffi::c_int;
 
 pub(crate) use catcher::Catcher;
-pub(crate) use children::{close_child, exit_status, watch_children};
+pub(crate) use children::{before_spawn, close_child, exit_status};
 pub(crate) use exit::{job_ended, prepare_for_exit, submit_job, unless_exiting};
 pub(crate) use signal_action::{change_watchers, unblock};
 
