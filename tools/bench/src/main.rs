@@ -3,6 +3,7 @@
 mod cat;
 mod cpu;
 mod echo;
+mod features;
 mod files;
 mod instructions;
 mod memory;
@@ -33,6 +34,8 @@ struct Options {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Measure {
+    /// CPU for each feature of await-uv, beside Tokio's
+    Tasks,
     /// Server CPU for each echoed message
     Echo,
     /// Instructions and system calls for each echoed message
@@ -58,6 +61,10 @@ fn main() -> Result<()> {
     };
     for measure in measures {
         let (name, table) = match measure {
+            Measure::Tasks => (
+                "tasks",
+                features::measure("tasks", ["tokio", "await-uv"], "CPU against Tokio")?,
+            ),
             Measure::Echo => ("echo", echo::measure(&servers::all(&options.listings)?)?),
             Measure::Messages => (
                 "messages",

@@ -9,19 +9,27 @@ pub fn ratios(values: &[f64], baseline: &[f64]) -> String {
     if values == baseline {
         return "1".into();
     }
-    let mut ratios: Vec<f64> = values
-        .iter()
-        .zip(baseline)
-        .map(|(value, base)| value / base)
-        .collect();
-    ratios.sort_by(f64::total_cmp);
-    let quartile = |which: usize| ratios[(ratios.len() - 1) * which / 4];
+    let quartile = |which| quartile(values, baseline, which);
     format!(
         "{:.2} ({:.2} to {:.2})",
         quartile(2),
         quartile(1),
         quartile(3)
     )
+}
+
+pub fn median_ratio(values: &[f64], baseline: &[f64]) -> f64 {
+    quartile(values, baseline, 2)
+}
+
+fn quartile(values: &[f64], baseline: &[f64], which: usize) -> f64 {
+    let mut ratios: Vec<f64> = values
+        .iter()
+        .zip(baseline)
+        .map(|(value, base)| value / base)
+        .collect();
+    ratios.sort_by(f64::total_cmp);
+    ratios[(ratios.len() - 1) * which / 4]
 }
 
 pub fn thousands(number: usize) -> String {
