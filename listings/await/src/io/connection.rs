@@ -107,7 +107,7 @@ impl<K: Kind> Connection<K> {
             return poll_reader();
         };
         let address = this.as_ptr().addr();
-        OFFERED.set((address, ManuallyDrop::new(mem::take(buffer))));
+        OFFERED.replace((address, ManuallyDrop::new(mem::take(buffer))));
         poll_reader();
         if let Some((chunk, connection)) = take_offered(address).zip(this.upgrade()) {
             connection.rare(|rare| rare.held = Some(Ok(chunk)));
@@ -184,7 +184,7 @@ type Done<K> = Box<dyn FnOnce(&Loop, &safe_uv::Stream<K>, io::Result<()>)>;
 fn take_offered(address: usize) -> Option<Chunk> {
     let (owner, bytes) = OFFERED.take();
     if owner != address {
-        OFFERED.set((owner, bytes));
+        OFFERED.replace((owner, bytes));
         return None;
     }
     Some(Chunk(ManuallyDrop::into_inner(bytes)))

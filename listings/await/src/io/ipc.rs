@@ -45,10 +45,10 @@ impl IpcPipe {
     /// Waits until the kernel has `connection`, and closes this process's copy. Whatever has been
     /// read from it stays behind. If you drop the future, it is either sent or closed.
     pub async fn send(&mut self, connection: TcpStream) -> io::Result<()> {
-        budget::spend().await;
-        let (_, mut writer) = connection.split();
-        writer.finish_request().await?;
-        let socket = Rc::into_inner(writer.socket).expect("the reader has gone");
+        budget::fair(|context| connection.0.poll_finish(context)).await?;
+        let socket = Rc::into_inner(connection.0)
+            .expect("it has no halves")
+            .socket;
         let (outbox, inbox) = Mailbox::pair();
         let pipe = &self.0.0.socket;
         pipe.send_connection(socket, move |_, _, result| outbox.deliver(result))?;

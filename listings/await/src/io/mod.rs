@@ -2,9 +2,9 @@
 
 pub(crate) mod chunk;
 pub(crate) mod compat;
+pub(crate) mod connection;
 #[cfg(unix)]
 pub(crate) mod ipc;
-pub(crate) mod connection;
 pub(crate) mod pipe;
 #[cfg(unix)]
 pub(crate) mod poll;

@@ -14,7 +14,7 @@ thread_local! {
 
 #[inline]
 pub(crate) fn refill() {
-    LEFT.set(BUDGET);
+    LEFT.replace(BUDGET);
 }
 
 /// The first step of every future that could finish without waiting.
@@ -46,7 +46,7 @@ pub(crate) fn poll_with<T>(
     }
     let result = poll(context);
     if result.is_ready() {
-        LEFT.set(LEFT.get().saturating_sub(1));
+        LEFT.replace(LEFT.get().saturating_sub(1));
     }
     result
 }

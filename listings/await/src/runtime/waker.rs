@@ -30,7 +30,7 @@ impl TaskId {
     #[inline]
     pub fn new(index: usize) -> Self {
         let serial = SERIAL.get();
-        SERIAL.set(serial.checked_add(1).unwrap_or(NonZeroU32::MIN));
+        SERIAL.replace(serial.checked_add(1).unwrap_or(NonZeroU32::MIN));
         Self::of(index, serial.get())
     }
 
@@ -128,10 +128,10 @@ impl TaskWaker {
         impl Drop for Polled {
             #[inline]
             fn drop(&mut self) {
-                POLLED.set((ptr::null(), None));
+                POLLED.replace((ptr::null(), None));
             }
         }
-        POLLED.set((self.waker.data(), Some(id)));
+        POLLED.replace((self.waker.data(), Some(id)));
         let _until_the_end = Polled;
         future.poll(&mut Context::from_waker(&self.waker))
     }

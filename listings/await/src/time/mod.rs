@@ -55,8 +55,12 @@ enum End {
 
 impl Sleep {
     fn new(end: End) -> Self {
- Self { end, waiting: None, was_put_off: false }
-}
+        Self {
+            end,
+            waiting: None,
+            was_put_off: false,
+        }
+    }
 
     /// When it ends. Before the first poll, a delay is counted from now.
     #[inline]
@@ -76,7 +80,11 @@ impl Sleep {
             && let Some(((ticket, _), runtime)) = self.waiting.take().zip(executor::try_current())
         {
             // Its next poll makes it wait again.
-            runtime.timers.cancel(ticket).into_iter().for_each(Waiter::wake);
+            runtime
+                .timers
+                .cancel(ticket)
+                .into_iter()
+                .for_each(Waiter::wake);
         }
     }
 }
@@ -88,15 +96,23 @@ impl Future for Sleep {
         let (runtime, task) = (executor::current(), TaskId::behind(context));
         if let Some((ticket, waiter)) = self.waiting {
             match runtime.timers.has_fired(ticket) {
-                Some(true) if !self.was_put_off || self.deadline() <= Instant::now() => return Poll::Ready(()),
+                Some(true) if !self.was_put_off || self.deadline() <= Instant::now() => {
+                    return Poll::Ready(());
+                }
                 Some(false) if task.is_some() && task == waiter => return Poll::Pending,
                 _ => {}
             }
         }
-        let _earlier = self.waiting.and_then(|(ticket, _)| runtime.timers.cancel(ticket));
+        let _earlier = self
+            .waiting
+            .and_then(|(ticket, _)| runtime.timers.cancel(ticket));
         let deadline = self.deadline();
         let is_delayed = !matches!(self.end, End::After(Duration::ZERO));
-        let ticket = runtime.timers.wait(&runtime.event_loop, is_delayed.then_some(deadline), Waiter::of(context));
+        let ticket = runtime.timers.wait(
+            &runtime.event_loop,
+            is_delayed.then_some(deadline),
+            Waiter::of(context),
+        );
         (self.end, self.waiting) = (End::At(deadline), Some((ticket, task)));
         self.was_put_off = false;
         Poll::Pending

@@ -60,9 +60,17 @@ impl Timers {
     pub fn wait(&self, event_loop: &Loop, deadline: Option<Instant>, waiter: Waiter) -> Ticket {
         let tick = deadline.map_or(0, |deadline| self.tick_of(deadline) + 1);
         let mut buckets = self.buckets.borrow_mut();
-        let place = buckets.entry(tick).or_insert_with(|| self.spare.take()).insert(waiter);
+        let place = buckets
+            .entry(tick)
+            .or_insert_with(|| self.spare.take())
+            .insert(waiter);
         self.fire_by(event_loop, tick);
-        Ticket { runtime: self.id, tick, place, sweeps: self.swept.get().0 }
+        Ticket {
+            runtime: self.id,
+            tick,
+            place,
+            sweeps: self.swept.get().0,
+        }
     }
 
     /// `None` for a ticket of another runtime.
@@ -108,7 +116,11 @@ impl Timers {
             let delay = Duration::from_micros(tick * u64::from(TICK_NANOS / 1000));
             let delay = delay.saturating_sub(self.start.elapsed());
             // It fails only if a host that is ending has closed the handle.
-            _ = timer.start(delay, |_, _| executor::try_current().iter().for_each(|it| Self::sweep(it)));
+            _ = timer.start(delay, |_, _| {
+                executor::try_current()
+                    .iter()
+                    .for_each(|it| Self::sweep(it))
+            });
         }
     }
 

@@ -21,8 +21,9 @@ use crate::runtime::error::check;
 use crate::runtime::handle::{Handle, State, common_methods};
 use crate::runtime::request::Request;
 
-/// More than any datagram holds, so none is cut short.
-const ROOM: usize = 64 * 1024;
+/// More than any datagram holds, so none is cut short. It is no multiple of a page: the
+/// next block would start 16 bytes further into one, and some AMD processors copy to that slowly.
+const ROOM: usize = 66 * 1024;
 
 type OnDatagram = dyn FnMut(&Loop, &UdpSocket, io::Result<(&[u8], SocketAddr)>);
 

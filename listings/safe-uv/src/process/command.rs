@@ -163,11 +163,10 @@ impl Command {
         }
         let mut arguments = Strings::new(&self.arguments)?;
         let family = (self.track_descendants && family::can_be_found()).then(Family::new);
-        let mut variables = self.variables()?;
-        variables.extend(family::marks(family.as_ref()).into_iter().map(Into::into));
-        let found = on_path(&self.arguments[0], &variables);
+        let variables = self.variables(family::marks(family.as_ref()))?;
+        let found = on_path(&self.arguments[0], variables.as_deref());
         let found = Strings::new(found.as_slice())?;
-        let mut variables = Strings::new(&variables)?;
+        let mut variables = variables.as_deref().map(Strings::new).transpose()?;
         let directory = Strings::new(self.directory.as_slice())?;
         let prepare = |slot: usize| self.stdio[slot].prepare(event_loop, slot as _);
         let mut prepared = [prepare(0)?, prepare(1)?, prepare(2)?];
@@ -179,7 +178,9 @@ impl Command {
             .filter(|file| !file.is_null())
             .unwrap_or(arguments.pointers[0]);
         options.args = arguments.pointers.as_mut_ptr();
-        options.env = variables.pointers.as_mut_ptr();
+        options.env = variables
+            .as_mut()
+            .map_or(ptr::null_mut(), |all| all.pointers.as_mut_ptr());
         options.cwd = directory.pointers[0];
         (options.stdio, options.stdio_count) = (containers.as_mut_ptr(), 3);
         if self.new_group || self.track_descendants {
@@ -199,8 +200,11 @@ impl Command {
         }
     }
 
-    /// The child's environment, as `NAME=value`.
-    fn variables(&self) -> io::Result<Vec<OsString>> {
+    /// The child's environment, as `NAME=value`, unless it is simply ours.
+    fn variables(&self, marks: Vec<String>) -> io::Result<Option<Vec<OsString>>> {
+        if self.inherits_variables && self.changes.is_empty() && marks.is_empty() {
+            return Ok(None);
+        }
         let mut variables = Vec::new();
         if self.inherits_variables {
             variables.extend(env::vars_os());
@@ -215,7 +219,8 @@ impl Command {
             variables.extend(value.clone().map(|value| (name.clone(), value)));
         }
         let join = |(name, value)| [name, value].join(OsStr::new("="));
-        Ok(variables.into_iter().map(join).collect())
+        let marks = marks.into_iter().map(Into::into);
+        Ok(Some(variables.into_iter().map(join).chain(marks).collect()))
     }
 }
 
@@ -240,14 +245,18 @@ impl Strings {
 
 /// Where `program` is, if that is plain to see. libuv would start a process for each folder that it tries.
 #[cfg(unix)]
-fn on_path(program: &OsStr, variables: &[OsString]) -> Option<PathBuf> {
+fn on_path(program: &OsStr, variables: Option<&[OsString]>) -> Option<PathBuf> {
     use std::os::unix::ffi::OsStrExt;
-    let folders = variables
-        .iter()
-        .find_map(|each| each.as_bytes().strip_prefix(b"PATH="))?;
-    let folders = env::split_paths(OsStr::from_bytes(folders));
-    let folders =
-        folders.take_while(|folder| folder.is_absolute() && !program.as_bytes().contains(&b'/'));
+    let path = match variables {
+        Some(all) => OsStr::from_bytes(
+            all.iter()
+                .find_map(|it| it.as_bytes().strip_prefix(b"PATH="))?,
+        )
+        .into(),
+        None => env::var_os("PATH")?,
+    };
+    let is_searched = !program.as_bytes().contains(&b'/');
+    let folders = env::split_paths(&path).take_while(|folder| is_searched && folder.is_absolute());
     let file = folders
         .map(|folder| folder.join(program))
         .find(|file| file.is_file())?;
@@ -257,7 +266,7 @@ fn on_path(program: &OsStr, variables: &[OsString]) -> Option<PathBuf> {
 }
 
 #[cfg(windows)]
-fn on_path(_: &OsStr, _: &[OsString]) -> Option<PathBuf> {
+fn on_path(_: &OsStr, _: Option<&[OsString]>) -> Option<PathBuf> {
     None
 }
 

@@ -71,9 +71,9 @@ impl Timer {
         };
         // SAFETY: only `arm` names this function, and it passes a `Timer`'s handle.
         unsafe {
-            IN_OPEN_BATCH.set(uv_version() < 0x01_30_00);
+            IN_OPEN_BATCH.replace(uv_version() < 0x01_30_00);
             Handle::enter(raw, Self, call);
-            IN_OPEN_BATCH.set(false);
+            IN_OPEN_BATCH.replace(false);
         }
     }
     // ANCHOR_END: start
