@@ -40,7 +40,9 @@ pub(crate) struct Runtime {
     ready: RefCell<VecDeque<TaskId>>,
     /// Those that wait for the next iteration.
     yielded: RefCell<Vec<TaskId>>,
-    /// Lent to a task that has no waker. The task keeps it only if something has made a clone.
+    /// By task, for those whose waker something has cloned. Most have none.
+    wakers: RefCell<Vec<Option<Box<TaskWaker>>>>,
+    /// Lent to each of the others in turn.
     spare_waker: Cell<Option<Box<TaskWaker>>>,
     /// Started while a task waits for its turn.
     idle: Idle,
@@ -61,7 +63,6 @@ pub(crate) struct Runtime {
 struct Task {
     /// `None` while it is polled.
     future: Option<Pin<Box<dyn Future<Output = ()>>>>,
-    waker: Option<Box<TaskWaker>>,
     group: Option<Outbox<()>>,
     serial: u32,
     queued: bool,
@@ -94,7 +95,6 @@ impl Runtime {
         let id = TaskId::new(tasks.vacant_key());
         tasks.insert(Task {
             future: Some(future),
-            waker: None,
             group,
             serial: id.serial(),
             queued: true,
@@ -251,30 +251,40 @@ impl Runtime {
     fn poll(&self, id: TaskId) {
         let take = |task: &mut Task| {
             task.queued = false;
-            Some((task.future.take()?, task.waker.take(), task.aborted))
+            Some((task.future.take()?, task.aborted))
         };
         if self.stopped.get() {
             return;
         }
-        let Some((mut future, waker, aborted)) = self.with_task(id, take).flatten() else {
+        let Some((mut future, aborted)) = self.with_task(id, take).flatten() else {
             return;
         };
+        let own = self
+            .wakers
+            .borrow_mut()
+            .get_mut(id.index())
+            .and_then(Option::take);
         let waker =
-            waker.unwrap_or_else(|| TaskWaker::lend(self.spare_waker.take(), id, &self.remote));
+            own.unwrap_or_else(|| TaskWaker::lend(self.spare_waker.take(), id, &self.remote));
         budget::refill();
-        let poll = || waker.poll(id, future.as_mut());
-        let is_pending = !aborted && contain(poll) == Some(Poll::Pending);
-        let kept = match waker.has_clones() {
-            true => Some(waker),
-            false => self.spare_waker.replace(Some(waker)).and(None),
-        };
+        let is_pending =
+            !aborted && contain(|| waker.poll(id, future.as_mut())) == Some(Poll::Pending);
+        if !waker.has_clones() {
+            self.spare_waker.set(Some(waker));
+        } else if is_pending {
+            let mut wakers = self.wakers.borrow_mut();
+            if wakers.len() <= id.index() {
+                wakers.resize_with(id.index() + 1, || None);
+            }
+            wakers[id.index()] = Some(waker);
+        }
         let mut tasks = self.tasks.borrow_mut();
         // A guest that is dropped during the poll has no tasks left.
         let ended = match tasks
             .get_mut(id.index())
             .filter(|task| task.serial == id.serial())
         {
-            Some(task) if is_pending => return (task.future, task.waker) = (Some(future), kept),
+            Some(task) if is_pending => return task.future = Some(future),
             Some(_) => Some(tasks.remove(id.index())),
             None => None,
         };
@@ -315,6 +325,7 @@ pub(crate) fn enter(event_loop: Loop, around: Option<Around>) -> io::Result<Ente
         tasks: RefCell::default(),
         ready: RefCell::default(),
         yielded: RefCell::default(),
+        wakers: RefCell::default(),
         spare_waker: Cell::new(None),
         idle: Idle::new(&event_loop)?,
         is_idling: Cell::new(false),

@@ -77,9 +77,12 @@ async fn accept(mut listener: TcpListener, clients: &TaskGroup) {
 async fn echo(mut client: TcpStream) -> io::Result<()> {
     client.set_nodelay(true)?;
     client.set_keepalive(Some(KEEPALIVE))?;
-    while let Some(bytes) = client.read().await? {
+    // A `while let` would keep the finished read in the future, and make each task larger.
+    loop {
+        let Some(bytes) = client.read().await? else {
+            return client.shutdown().await;
+        };
         client.write(&bytes).await?;
     }
-    client.shutdown().await
 }
 // ANCHOR_END: echo
