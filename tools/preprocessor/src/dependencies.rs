@@ -17,6 +17,8 @@ use crate::{Book, Program, read};
 pub enum Dependency {
     /// One that cargo fetches, with its entry for a manifest.
     Fetched(Value),
+    /// The same, for only the targets that a `cfg(…)` selects.
+    FetchedFor(String, Value),
     /// One of the book's libraries, with its canonical folder.
     Library(PathBuf),
 }
@@ -28,14 +30,22 @@ pub fn dependency_lines(
     mut path_to: impl FnMut(&str, &Path) -> Result<String>,
 ) -> Result<String> {
     let mut lines = String::new();
+    let mut targets = BTreeMap::<String, String>::new();
     for (name, dependency) in dependencies {
         let entry = match dependency {
             Dependency::Fetched(entry) => entry,
+            Dependency::FetchedFor(target, entry) => {
+                *targets.entry(target).or_default() += &format!("{name} = {entry}\n");
+                continue;
+            }
             Dependency::Library(folder) => {
                 Table::from_iter([("path".into(), path_to(&name, &folder)?.into())]).into()
             }
         };
         lines += &format!("{name} = {entry}\n");
+    }
+    for (target, entries) in targets {
+        lines += &format!("\n[target.'{target}'.dependencies]\n{entries}");
     }
     Ok(lines)
 }
@@ -75,12 +85,21 @@ impl Manifests {
     pub fn used_by(&self, folder: &Path, source: &str) -> Result<BTreeMap<String, Dependency>> {
         let manifest = self.of(folder)?;
         let mut used = BTreeMap::new();
-        let listed = manifest.get("dependencies").and_then(Value::as_table);
-        for (name, entry) in listed.into_iter().flatten() {
-            if mentions(source, name) {
+        let targets = manifest.get("target").and_then(Value::as_table);
+        let targets = targets.into_iter().flatten();
+        let tables = targets.map(|(target, it)| (Some(target), it.get("dependencies")));
+        for (target, table) in tables.chain([(None, manifest.get("dependencies"))]) {
+            let listed = table.and_then(Value::as_table).into_iter().flatten();
+            for (name, entry) in listed.filter(|(name, _)| mentions(source, name)) {
                 let dependency = self
                     .resolve(folder, name, entry)
                     .with_context(|| format!("cannot resolve {name} in {}", folder.display()))?;
+                let dependency = match (target, dependency) {
+                    (Some(target), Dependency::Fetched(entry)) => {
+                        Dependency::FetchedFor(target.clone(), entry)
+                    }
+                    (_, dependency) => dependency,
+                };
                 used.insert(name.clone(), dependency);
             }
         }

@@ -27,9 +27,13 @@ pub fn ensure_linked(root: &Path, program: &Program, folder: &Path) -> Result<()
     Ok(())
 }
 
-/// Whether `source` has a path into the crate `name`, outside its comments.
+/// Whether `source` renames the crate `name` or has a path into it, outside its comments.
 pub fn mentions(source: &str, name: &str) -> bool {
-    let path = format!("{}::", name.replace('-', "_"));
+    let name = name.replace('-', "_");
+    if source.contains(&format!("\nuse {name} as ")) {
+        return true;
+    }
+    let path = format!("{name}::");
     let code = source.lines().filter_map(|line| line.split("//").next());
     code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':'))
         .any(|word| word.trim_start_matches(':').starts_with(&path))
