@@ -173,7 +173,7 @@ fn what_does_not_resolve_or_is_not_tested_names_the_page_and_the_cause() {
             "does not link safe-uv",
         ),
         (
-            include("rust,via=safe_hello", "../listings/await/src/time.rs"),
+            include("rust,via=safe_hello", "../listings/await/src/time/mod.rs"),
             "does not link await-uv",
         ),
         (include("rust,via=timer_ticks", COUNTDOWN), "no test covers"),
