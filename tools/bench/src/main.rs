@@ -36,6 +36,8 @@ struct Options {
 enum Measure {
     /// CPU for each feature of await-uv, beside Tokio's
     Tasks,
+    /// CPU for each feature of safe-uv, beside raw libuv's
+    Callbacks,
     /// Server CPU for each echoed message
     Echo,
     /// Instructions and system calls for each echoed message
@@ -64,6 +66,10 @@ fn main() -> Result<()> {
             Measure::Tasks => (
                 "tasks",
                 features::measure("tasks", ["tokio", "await-uv"], "CPU against Tokio")?,
+            ),
+            Measure::Callbacks => (
+                "callbacks",
+                features::measure("callbacks", ["raw", "safe"], "CPU against raw libuv")?,
             ),
             Measure::Echo => ("echo", echo::measure(&servers::all(&options.listings)?)?),
             Measure::Messages => (

@@ -13,7 +13,7 @@ use crate::shell::{cargo, run, workspace};
 #[derive(Args)]
 pub struct Options {
     /// What to measure; everything if none is named
-    #[arg(value_parser = ["tasks", "echo", "messages", "memory", "crowd", "instructions", "cat", "files"])]
+    #[arg(value_parser = ["tasks", "callbacks", "echo", "messages", "memory", "crowd", "instructions", "cat", "files"])]
     measures: Vec<String>,
     /// Also write the tables that the book's page of figures shows
     #[arg(long)]
