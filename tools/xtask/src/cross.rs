@@ -57,6 +57,7 @@ pub fn windows(chapter: Option<&str>) -> Result<()> {
         .join(WINDOWS_TARGET)
         .join("debug");
     let mut binaries = suite::build(&mut for_linux(chapter, &packages)?)?;
+    let copying_out = binaries.iter().find(|it| it.name == "copying_out").cloned();
     binaries.retain(|it| it.is_of_a_listing() && it.name == "transcripts");
     let jobs = binaries.iter().map(|binary| {
         let mut job = binary.command();
@@ -69,6 +70,13 @@ pub fn windows(chapter: Option<&str>) -> Result<()> {
     run(cross
         .cargo("test", &packages)
         .args(["--no-fail-fast", "--test", "*"]))?;
+    if let Some(tests) = copying_out {
+        announce("the raw listings, copied out and type-checked for Windows");
+        let mut job = tests.command();
+        run(job
+            .args(["--ignored", "is_a_program"])
+            .env("LISTINGS_WINDOWS", "1"))?;
+    }
     transcripts
 }
 
