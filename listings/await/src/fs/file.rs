@@ -6,8 +6,9 @@ use std::{io, mem};
 use safe_uv::Loop;
 use safe_uv::fs::{self, Metadata, OpenOptions};
 
-use crate::runtime::budget;
+use super::at_once;
 use crate::runtime::request::{Answer, Done, ask, start};
+use crate::runtime::{budget, executor};
 
 /// An open file. Dropping it closes it, once its requests have finished.
 ///
@@ -42,7 +43,10 @@ pub struct File {
 impl File {
     /// Opens `path` for reading. If you drop the future, the file is closed.
     pub async fn open(path: impl AsRef<Path>) -> io::Result<Self> {
-        Self::open_with(path, OpenOptions::new().read(true)).await
+        match at_once(|| fs::File::open_cached(&path)).await? {
+            Some(file) => Ok(file.into()),
+            None => Self::open_with(path, OpenOptions::new().read(true)).await,
+        }
     }
 
     /// Opens `path` for writing, and makes it or empties it.
@@ -69,6 +73,10 @@ impl File {
     pub async fn read(&mut self, length: usize) -> io::Result<Vec<u8>> {
         self.take_turn().await;
         if self.unread.is_empty() && self.read_error.is_none() {
+            executor::current_or_error()?;
+            if let Some(bytes) = self.file.read_cached(length, None) {
+                return Ok(bytes);
+            }
             self.reading = Some(start(|l, done| self.file.read(l, length, done))?);
             self.settle().await;
         }
@@ -79,8 +87,11 @@ impl File {
 
     /// Reads up to `length` bytes from `offset`. Dropping the future changes nothing.
     pub async fn read_at(&mut self, length: usize, offset: u64) -> io::Result<Vec<u8>> {
-        self.take_turn().await;
-        ask(|l, done| self.file.read_at(l, length, offset, done)).await
+        self.settle().await;
+        match at_once(|| self.file.read_cached(length, Some(offset))).await? {
+            Some(bytes) => Ok(bytes),
+            None => ask(|l, done| self.file.read_at(l, length, offset, done)).await,
+        }
     }
 
     /// Writes all of `bytes` at the file's position, and moves that.

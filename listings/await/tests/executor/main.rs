@@ -3,7 +3,9 @@
 mod combinators;
 mod control;
 mod dropping;
+mod edges;
 mod fairness;
+mod files;
 mod pipes;
 mod random;
 mod recipes;
@@ -131,6 +133,12 @@ testkit::scenarios![
     #[cfg(unix)]
     recipes::a_descriptor_waits_in_both_directions,
     recipes::dropped_file_futures_keep_their_bytes_and_their_order,
+    files::a_tree_is_made_copied_and_removed,
+    files::a_reader_that_never_waits_still_yields,
+    #[cfg(target_os = "linux")]
+    files::what_is_cached_skips_the_pool_and_what_is_partly_cached_comes_whole,
+    #[cfg(target_os = "linux")]
+    files::only_local_regular_files_skip_the_pool,
     recipes::changes_wait_for_the_task,
     #[cfg(target_os = "linux")]
     recipes::a_flood_of_changes_is_summed_up,
@@ -147,6 +155,14 @@ testkit::scenarios![
     siblings::can_be_shut_down_after_a_dropped_shutdown,
     #[cfg(unix)]
     siblings::are_read_after_the_end_as_std_reads_them,
+    edges::the_end_of_a_loop_wakes_a_sleep_in_a_set,
+    edges::the_end_of_a_loop_wakes_a_read_in_a_set,
+    edges::a_yield_in_a_set_gives_the_loop_a_turn,
+    edges::a_waker_that_panics_loses_no_other_wake,
+    edges::a_host_that_panics_before_a_batch_loses_no_task,
+    edges::several_panics_at_the_end_do_not_abort,
+    #[cfg(unix)]
+    edges::a_connection_that_is_handed_on_keeps_its_unread_bytes,
     wakers::many_wakes_make_one_poll,
     #[cfg(target_os = "linux")]
     wakers::a_wake_on_the_loops_thread_makes_no_system_call,

@@ -70,9 +70,9 @@ pub fn dropped_file_futures_keep_their_bytes_and_their_order() {
         assert_eq!(fs::read_dir(&*folder).await.unwrap(), ["data"]);
 
         let mut file = File::open(&path).await.unwrap();
-        abandon(file.read(8)).await;
+        abandon(file.read(1 << 20)).await; // Too long to skip the pool.
         assert_eq!(file.read_at(3, 9).await.unwrap(), b"ond");
-        for part in ["First", " se", "cond", ""] {
+        for part in ["First", " seco", "nd", ""] {
             assert_eq!(file.read(5).await.unwrap(), part.as_bytes());
         }
         abandon(file.write(b"it is open only for reading")).await;

@@ -41,14 +41,18 @@ const CURRENT: i64 = -1;
 pub struct File(Rc<Descriptor>);
 
 #[derive(Debug)]
-struct Descriptor(uv_file);
+struct Descriptor {
+    raw: uv_file,
+    #[cfg(target_os = "linux")]
+    is_local: std::cell::OnceCell<bool>,
+}
 
 impl Drop for Descriptor {
     fn drop(&mut self) {
         // SAFETY: no request uses the descriptor. With no callback, the call needs no loop.
         unsafe {
             let mut request: uv_fs_t = mem::zeroed();
-            uv_fs_close(ptr::null_mut(), &mut request, self.0, None);
+            uv_fs_close(ptr::null_mut(), &mut request, self.raw, None);
             uv_fs_req_cleanup(&mut request);
         }
     }
@@ -93,6 +97,33 @@ impl File {
         F: FnOnce(&Loop, io::Result<Vec<u8>>) + 'static,
     {
         self.read_from(event_loop, length, signed(offset)?, done)
+    }
+
+    /// Opens a regular file for reading now, if that is [`cached`](super::cached) work.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub fn open_cached(path: impl AsRef<Path>) -> Option<Self> {
+        #[cfg(target_os = "linux")]
+        if let Some((file, _)) = super::cached::linux::open(path.as_ref()) {
+            return Some(std::os::fd::OwnedFd::from(file).into());
+        }
+        None
+    }
+
+    /// Does a [`read`](Self::read) now, or with an offset a [`read_at`](Self::read_at), if that is
+    /// [`cached`](super::cached) work and the file has no clone or request. `None` changes nothing.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub fn read_cached(&self, length: usize, offset: Option<u64>) -> Option<Vec<u8>> {
+        // A read on the pool locks the file's position while it waits.
+        #[cfg(target_os = "linux")]
+        if Rc::strong_count(&self.0) == 1 && length > 0 {
+            use super::cached::linux::{is_local, read_onto};
+            // SAFETY: the descriptor is open, and this view never closes it.
+            let file = unsafe { std::os::fd::FromRawFd::from_raw_fd(self.as_raw()) };
+            let (file, mut bytes) = (mem::ManuallyDrop::new(file), Vec::new());
+            let is_local = *self.0.is_local.get_or_init(|| is_local(&file));
+            return (is_local && read_onto(&file, &mut bytes, length, offset)).then_some(bytes);
+        }
+        None
     }
 
     /// Writes all of `bytes` at the file's position, and moves that. After an error, some may be written.
@@ -144,14 +175,22 @@ impl File {
     /// libuv's descriptor, for a request of your own. Keep a clone of the
     /// file until that has finished, and do not close the descriptor.
     pub fn as_raw(&self) -> uv_file {
-        self.0.0
+        self.0.raw
+    }
+
+    fn own(raw: uv_file) -> Self {
+        Self(Rc::new(Descriptor {
+            raw,
+            #[cfg(target_os = "linux")]
+            is_local: Default::default(),
+        }))
     }
 
     /// # Safety
     /// The request is an open that has succeeded, and nothing else owns its descriptor.
     pub(super) unsafe fn take(raw: *mut uv_fs_t) -> Self {
         // SAFETY: the caller vouches for the request.
-        Self(Rc::new(Descriptor(unsafe { count(raw) } as uv_file)))
+        Self::own(unsafe { count(raw) } as uv_file)
     }
 
     /// Makes `done` keep the descriptor open until it is called. It lets go
@@ -232,9 +271,7 @@ impl File {
 #[cfg(unix)]
 impl From<std::os::fd::OwnedFd> for File {
     fn from(descriptor: std::os::fd::OwnedFd) -> Self {
-        Self(Rc::new(Descriptor(std::os::fd::IntoRawFd::into_raw_fd(
-            descriptor,
-        ))))
+        Self::own(std::os::fd::IntoRawFd::into_raw_fd(descriptor))
     }
 }
 

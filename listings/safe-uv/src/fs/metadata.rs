@@ -16,20 +16,34 @@ pub struct Metadata {
 /// The bits of a mode that hold the type. libuv uses Unix's values on Windows too.
 const TYPE: u32 = 0o170_000;
 
+fn time(seconds: i64, nanoseconds: u32) -> SystemTime {
+    let distance = Duration::from_secs(seconds.unsigned_abs());
+    let whole = match seconds {
+        0.. => SystemTime::UNIX_EPOCH.checked_add(distance),
+        _ => SystemTime::UNIX_EPOCH.checked_sub(distance),
+    };
+    let exact = whole.and_then(|whole| whole.checked_add(Duration::from_nanos(nanoseconds.into())));
+    exact.unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
 impl Metadata {
     pub(crate) fn new(stat: &uv_stat_t) -> Self {
-        let seconds = Duration::from_secs(stat.st_mtim.tv_sec.unsigned_abs() as _);
-        let fraction = Duration::from_nanos(stat.st_mtim.tv_nsec as _);
-        let whole = match stat.st_mtim.tv_sec {
-            0.. => SystemTime::UNIX_EPOCH.checked_add(seconds),
-            _ => SystemTime::UNIX_EPOCH.checked_sub(seconds),
-        };
-        let modified = whole.and_then(|whole| whole.checked_add(fraction));
         Self {
             mode: stat.st_mode as u32,
             identity: (stat.st_dev, stat.st_ino),
             length: stat.st_size,
-            modified: modified.unwrap_or(SystemTime::UNIX_EPOCH),
+            modified: time(stat.st_mtim.tv_sec as _, stat.st_mtim.tv_nsec as _),
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(super) fn from_statx(stat: &rustix::fs::Statx) -> Self {
+        let device = rustix::fs::makedev(stat.stx_dev_major, stat.stx_dev_minor);
+        Self {
+            mode: stat.stx_mode.into(),
+            identity: (device, stat.stx_ino),
+            length: stat.stx_size,
+            modified: time(stat.stx_mtime.tv_sec, stat.stx_mtime.tv_nsec),
         }
     }
 
@@ -54,6 +68,11 @@ impl Metadata {
     /// Whether it is a directory.
     pub fn is_dir(&self) -> bool {
         self.mode & TYPE == 0o040_000
+    }
+
+    /// Whether it is a symbolic link, which only [`symlink_metadata`](super::symlink_metadata) can find.
+    pub fn is_symlink(&self) -> bool {
+        self.mode & TYPE == 0o120_000
     }
 
     /// The permission bits, such as `0o644`.

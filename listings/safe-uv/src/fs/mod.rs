@@ -14,6 +14,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+pub mod cached;
 pub(crate) mod event;
 mod file;
 mod metadata;
@@ -27,7 +28,8 @@ use std::path::Path;
 use std::{io, mem};
 
 use libuv_sys2::{
-    uv_fs_mkdir, uv_fs_rename, uv_fs_scandir, uv_fs_scandir_next, uv_fs_stat, uv_fs_t, uv_fs_unlink,
+    uv_fs_lstat, uv_fs_mkdir, uv_fs_rename, uv_fs_scandir, uv_fs_scandir_next, uv_fs_stat, uv_fs_t,
+    uv_fs_unlink,
 };
 
 use crate::Loop;
@@ -77,6 +79,19 @@ where
     // SAFETY: libuv copies the path, and the answer is a `stat`.
     unsafe {
         let start = |l, raw, cb| uv_fs_stat(l, raw, path.as_ptr(), cb);
+        submit(event_loop, start, Metadata::take, done)
+    }
+}
+
+/// Like [`metadata`], but describes a symbolic link itself.
+pub fn symlink_metadata<F>(event_loop: &Loop, path: impl AsRef<Path>, done: F) -> io::Result<()>
+where
+    F: FnOnce(&Loop, io::Result<Metadata>) + 'static,
+{
+    let path = to_c(path.as_ref())?;
+    // SAFETY: libuv copies the path, and the answer is a `stat`.
+    unsafe {
+        let start = |l, raw, cb| uv_fs_lstat(l, raw, path.as_ptr(), cb);
         submit(event_loop, start, Metadata::take, done)
     }
 }
