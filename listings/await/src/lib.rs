@@ -30,6 +30,8 @@
 #![warn(missing_docs, missing_debug_implementations)]
 
 pub mod fs;
+#[cfg(feature = "hyper")]
+pub mod hyper;
 mod io;
 mod net;
 mod process;

@@ -101,7 +101,7 @@ pub use process::command::Command;
 pub use process::descendants::Descendants;
 pub use process::redirect::Stdio;
 pub use process::signal::Signal;
-pub use runtime::error::error_text;
+pub use runtime::error::{error_name, error_text};
 pub use runtime::event_loop::Loop;
 pub use threads::channel::{Receiver, Sender, channel};
 pub use threads::random::random;

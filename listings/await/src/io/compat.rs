@@ -33,6 +33,12 @@ pub trait Source: Unpin {
     fn poll_chunk(&mut self, context: &mut Context) -> Poll<io::Result<Option<Chunk>>>;
 }
 
+/// What the adapter needs to give something back.
+pub trait Adapted {
+    /// Makes `chunk` the next thing to be read.
+    fn put_back(&mut self, chunk: Chunk);
+}
+
 /// What the adapter needs of something that writes. It has one request at a time.
 pub trait Sink: Unpin {
     /// Takes some of `bytes`, which is not empty.
@@ -90,6 +96,18 @@ impl<T> Compat<T> {
     /// What is inside, for its addresses and options.
     pub fn get_ref(&self) -> &T {
         &self.inner
+    }
+
+    /// Gives back what is inside. Its next read starts with any bytes that this had left over.
+    pub fn into_inner(mut self) -> T
+    where
+        T: Adapted,
+    {
+        if let Some((mut chunk, consumed)) = self.unread {
+            chunk.0.drain(..consumed);
+            self.inner.put_back(chunk);
+        }
+        self.inner
     }
 }
 

@@ -36,6 +36,8 @@ pub(crate) struct Connection<K: Kind> {
 struct Rare {
     /// A reader that has a waker of its own.
     reader: Option<Waiter>,
+    /// What an adapter has given back, which comes before all else.
+    unread: Option<Chunk>,
     /// What came while nobody was waiting.
     held: Option<io::Result<Chunk>>,
     /// Where the one request that libuv may hold will report.
@@ -69,8 +71,8 @@ impl<K: Kind> Connection<K> {
 
     #[inline]
     pub fn poll_chunk(self: &Rc<Self>, context: &mut Context) -> Poll<io::Result<Option<Chunk>>> {
-        let offered = take_offered(Rc::as_ptr(self).addr()).map(Ok);
-        if let Some(read) = offered.or_else(|| self.if_rare(|rare| rare.held.take())) {
+        let kept = self.if_rare(|rare| rare.unread.take().map(Ok).or_else(|| rare.held.take()));
+        if let Some(read) = kept.or_else(|| take_offered(Rc::as_ptr(self).addr()).map(Ok)) {
             return Poll::Ready(read.map(|chunk| Some(chunk).filter(|chunk| !chunk.is_empty())));
         }
         // Only the read callback has a weak share.
@@ -86,6 +88,10 @@ impl<K: Kind> Connection<K> {
             self.rare(|rare| rare.reader.replace(Waiter::of(context)));
         }
         Poll::Pending
+    }
+
+    pub fn put_back(&self, chunk: Chunk) {
+        self.rare(|rare| rare.unread = Some(chunk));
     }
 
     /// It holds no share while tasks run, so that dropping the stream closes it at once.

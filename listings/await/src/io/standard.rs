@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 use std::{io, mem};
 
 use crate::Chunk;
-use crate::io::compat::{Compat, Progress, Sink, Source};
+use crate::io::compat::{Adapted, Compat, Progress, Sink, Source};
 use crate::runtime::budget;
 use crate::runtime::executor;
 use crate::runtime::mailbox::{Mailbox, Outbox};
@@ -53,6 +53,19 @@ impl Stdin {
     /// Adapts this to the `futures-io` traits.
     pub fn compat(self) -> Compat<Self> {
         Compat::new(self)
+    }
+}
+
+impl Adapted for Stdin {
+    /// The inbox is empty, since reading stops at each chunk.
+    fn put_back(&mut self, chunk: Chunk) {
+        Outbox(Rc::clone(&self.inbox)).put(Ok(chunk));
+    }
+}
+
+impl Adapted for Stdout {
+    fn put_back(&mut self, _: Chunk) {
+        unreachable!("nothing reads from standard output");
     }
 }
 
@@ -126,7 +139,8 @@ impl Stdout {
         Compat::new(self)
     }
 
-    /// See [`safe_uv::Stdout::wait_for_room`]. It blocks, so call it before `block_on`.
+    /// Waits until standard output can take a line, as [`safe_uv::Stdout::wait_for_room`]
+    /// explains. It blocks, so call it before `block_on`.
     pub fn wait_for_room() {
         safe_uv::Stdout::wait_for_room();
     }

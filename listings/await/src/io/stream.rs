@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 use safe_uv::kind::{Kind, Tcp};
 
 use crate::Chunk;
-use crate::io::compat::{Compat, Progress, Sink, Source};
+use crate::io::compat::{Adapted, Compat, Progress, Sink, Source};
 use crate::io::connection::Connection;
 use crate::runtime::budget;
 
@@ -132,6 +132,20 @@ macro_rules! adapts {
             /// Adapts this to the `futures-io` traits.
             pub fn compat(self) -> Compat<Self> {
                 Compat::new(self)
+            }
+        }
+
+        impl<K: Kind> Adapted for $name<K> {
+            fn put_back(&mut self, chunk: Chunk) {
+                self.0.put_back(chunk);
+            }
+        }
+
+        /// It lends a duplicate, which the first call makes and which closes with the socket.
+        #[cfg(unix)]
+        impl<K: Kind> std::os::fd::AsFd for $name<K> {
+            fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
+                self.0.socket.as_fd()
             }
         }
     )*};

@@ -5,10 +5,13 @@ use std::io;
 use std::net::SocketAddr;
 use std::rc::Rc;
 
-use crate::TcpStream;
+use safe_uv::Loop;
+
 use crate::runtime::budget;
-use crate::runtime::executor;
 use crate::runtime::mailbox::Mailbox;
+use crate::{TcpStream, with_loop};
+
+type OnConnection = Box<dyn FnMut(&Loop, &safe_uv::TcpListener)>;
 
 /// A listening TCP socket. Dropping it closes it.
 #[derive(Debug)]
@@ -22,7 +25,9 @@ pub struct TcpListener {
 impl TcpListener {
     /// Listens on `address`.
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
-        Self::listen(address, false)
+        Self::listen(|event_loop, callback| {
+            safe_uv::TcpListener::bind(event_loop, address, callback)
+        })
     }
 
     /// Listens on an `address` that other listeners may share, each with its part of the
@@ -42,22 +47,50 @@ impl TcpListener {
     /// # Ok::<(), std::io::Error>(())
     /// ```
     pub fn bind_reuse_port(address: SocketAddr) -> io::Result<Self> {
-        Self::listen(address, true)
+        Self::listen(|event_loop, callback| {
+            safe_uv::TcpListener::bind_reuse_port(event_loop, address, callback)
+        })
     }
 
-    fn listen(address: SocketAddr, shared: bool) -> io::Result<Self> {
+    /// Takes over a listener that you have inherited or set up yourself, and makes it non-blocking.
+    /// On Unix, clones of one listener can serve a loop on each thread:
+    ///
+    /// ```
+    /// use await_uv::{TcpListener, block_on};
+    ///
+    /// fn serve_on_threads(listener: &std::net::TcpListener) -> std::io::Result<()> {
+    ///     for _ in 0..std::thread::available_parallelism()?.get() {
+    ///         let clone = listener.try_clone()?;
+    ///         std::thread::spawn(|| block_on(greet(clone)));
+    ///     }
+    ///     Ok(())
+    /// }
+    ///
+    /// async fn greet(listener: std::net::TcpListener) -> std::io::Result<()> {
+    ///     let mut listener = TcpListener::from_std(listener)?;
+    ///     loop {
+    ///         let mut client = listener.accept().await?;
+    ///         await_uv::spawn(async move { client.write(b"hello").await });
+    ///     }
+    /// }
+    /// ```
+    pub fn from_std(listener: std::net::TcpListener) -> io::Result<Self> {
+        Self::listen(|event_loop, callback| {
+            safe_uv::TcpListener::from_std(event_loop, listener, callback)
+        })
+    }
+
+    fn listen(
+        make: impl FnOnce(&Loop, OnConnection) -> io::Result<safe_uv::TcpListener>,
+    ) -> io::Result<Self> {
         let (outbox, arrival) = Mailbox::pair();
         let waiting = Rc::new(Cell::new(0));
         let count = Rc::clone(&waiting);
-        let event_loop = &executor::current_or_error()?.event_loop;
-        let bind = match shared {
-            true => safe_uv::TcpListener::bind_reuse_port,
-            false => safe_uv::TcpListener::bind,
-        };
-        let socket = bind(event_loop, address, move |_: &_, _: &_| {
+        let callback: OnConnection = Box::new(move |_, _| {
             count.set(count.get() + 1);
             outbox.deliver(());
-        })?;
+        });
+        let socket = with_loop(|event_loop| make(event_loop, callback))?;
         Ok(Self {
             socket,
             waiting,
@@ -78,5 +111,13 @@ impl TcpListener {
     /// The address that the socket is bound to, with the port that the system chose for port 0.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
         self.socket.local_addr()
+    }
+}
+
+/// It lends a duplicate, which the first call makes and which closes with the socket.
+#[cfg(unix)]
+impl std::os::fd::AsFd for TcpListener {
+    fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
+        self.socket.as_fd()
     }
 }

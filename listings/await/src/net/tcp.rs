@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use safe_uv::kind::Tcp;
 
-use crate::Stream;
 use crate::runtime::mailbox::Mailbox;
 use crate::runtime::{budget, executor};
+use crate::{Stream, lookup_host, with_loop};
 
 /// A TCP connection. [`Stream`] says how it reads and writes, and [`Compat`](crate::Compat) has an example.
 pub type TcpStream = Stream<Tcp>;
@@ -27,12 +27,37 @@ impl TcpStream {
         Ok(Self::new(socket))
     }
 
+    /// Looks up `host`, and tries each of its addresses in turn. If all fail, the error is the last one's.
+    ///
+    /// ```
+    /// let server = std::net::TcpListener::bind("127.0.0.1:0")?;
+    /// let port = server.local_addr()?.port();
+    /// await_uv::block_on(await_uv::TcpStream::connect_host("localhost", port))??;
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub async fn connect_host(host: &str, port: u16) -> io::Result<Self> {
+        let mut result = Err(io::ErrorKind::AddrNotAvailable.into());
+        for address in lookup_host(host, port).await? {
+            result = Self::connect(address).await;
+            if result.is_ok() {
+                break;
+            }
+        }
+        result
+    }
+
+    /// Takes over a connection, and makes it non-blocking.
+    pub fn from_std(stream: std::net::TcpStream) -> io::Result<Self> {
+        with_loop(|event_loop| safe_uv::TcpStream::from_std(event_loop, stream)).map(Self::new)
+    }
+
     /// Sets whether small writes go out at once, without waiting to be joined.
     pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
         self.0.socket.set_nodelay(nodelay)
     }
 
-    /// See [`safe_uv::TcpStream`], which has the same method.
+    /// After a silence of `idle`, has the kernel ask whether the peer is still there, and
+    /// fail the connection if it is not. `None` turns that off.
     pub fn set_keepalive(&self, idle: Option<Duration>) -> io::Result<()> {
         self.0.socket.set_keepalive(idle)
     }
@@ -42,6 +67,11 @@ impl TcpStream {
     pub async fn file_sender(&mut self) -> io::Result<crate::FileSender> {
         budget::fair(|context| self.0.poll_finish(context)).await?;
         self.0.socket.file_sender()
+    }
+
+    /// The address of this end.
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.0.socket.local_addr()
     }
 
     /// The address of the other end.

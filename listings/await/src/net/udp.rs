@@ -26,9 +26,10 @@ use crate::with_loop;
 /// ```
 #[derive(Debug)]
 pub struct UdpSocket {
-    socket: safe_uv::UdpSocket,
-    /// A mailbox has room for one waker, so its users take turns.
-    inbox: Mutex<Answer<(Vec<u8>, SocketAddr)>>,
+    pub(super) socket: safe_uv::UdpSocket,
+    inbox: Answer<(Vec<u8>, SocketAddr)>,
+    /// A mailbox has room for one waker, so those who have to wait take turns.
+    turn: Mutex<()>,
     /// The one send that libuv may hold.
     queued: Mutex<Option<Answer<()>>>,
 }
@@ -36,7 +37,22 @@ pub struct UdpSocket {
 impl UdpSocket {
     /// Makes a socket that is bound to `address`.
     pub fn bind(address: SocketAddr) -> io::Result<Self> {
-        let socket = with_loop(|event_loop| safe_uv::UdpSocket::bind(event_loop, address))?;
+        with_loop(|event_loop| safe_uv::UdpSocket::bind(event_loop, address)).and_then(Self::new)
+    }
+
+    /// Like [`bind`](Self::bind), but shares `address` with other sockets that were made this way.
+    /// Each gets every multicast datagram, but only one gets a datagram that is not for a group.
+    pub fn bind_reuse_address(address: SocketAddr) -> io::Result<Self> {
+        with_loop(|event_loop| safe_uv::UdpSocket::bind_reuse_address(event_loop, address))
+            .and_then(Self::new)
+    }
+
+    /// Takes over a socket, connected or not, and makes it non-blocking.
+    pub fn from_std(socket: std::net::UdpSocket) -> io::Result<Self> {
+        with_loop(|event_loop| safe_uv::UdpSocket::from_std(event_loop, socket)).and_then(Self::new)
+    }
+
+    fn new(socket: safe_uv::UdpSocket) -> io::Result<Self> {
         let (outbox, inbox) = Mailbox::pair();
         socket.start_receiving(move |_, socket, datagram| {
             outbox.deliver(datagram.map(|(bytes, sender)| (bytes.to_vec(), sender)));
@@ -44,9 +60,13 @@ impl UdpSocket {
                 socket.stop_receiving();
             }
         })?;
+        // The loop watches the socket only from the first wait on.
+        #[cfg(unix)]
+        socket.stop_receiving();
         Ok(Self {
             socket,
-            inbox: Mutex::new(inbox),
+            inbox,
+            turn: Mutex::new(()),
             queued: Mutex::new(None),
         })
     }
@@ -61,11 +81,18 @@ impl UdpSocket {
     /// Dropping the future loses nothing: the next call gets what this one would have.
     pub async fn recv_from(&self) -> io::Result<(Vec<u8>, SocketAddr)> {
         budget::spend().await;
-        let inbox = self.inbox.lock().await;
-        if !inbox.is_full() {
+        #[cfg(unix)]
+        if !self.inbox.is_full() {
+            let tried = self.socket.try_recv_from();
+            if !would_block(&tried) {
+                return tried;
+            }
+        }
+        let _turn = self.turn.lock().await;
+        if !self.inbox.is_full() {
             self.socket.resume_receiving()?;
         }
-        inbox.take().await?
+        self.inbox.take().await?
     }
 
     /// Waits until the kernel has a datagram for `peer`.
@@ -92,17 +119,18 @@ impl UdpSocket {
 
     async fn transmit(&self, bytes: &[u8], peer: Option<SocketAddr>) -> io::Result<()> {
         budget::spend().await;
-        let mut queued = self.queued.lock().await;
-        if let Some(abandoned) = &*queued {
-            _ = abandoned.take().await;
-            *queued = None;
-        }
+        // This cannot overtake a queued send, since libuv refuses it then.
         let tried = match peer {
             Some(peer) => self.socket.try_send_to(bytes, peer),
             None => self.socket.try_send(bytes),
         };
-        if !matches!(&tried, Err(error) if error.kind() == io::ErrorKind::WouldBlock) {
+        if !would_block(&tried) {
             return tried;
+        }
+        let mut queued = self.queued.lock().await;
+        if let Some(abandoned) = &*queued {
+            _ = abandoned.take().await;
+            *queued = None;
         }
         let answer = request::start(|_, done| {
             let done = |event_loop: &Loop, _: &_, result| done(event_loop, result);
@@ -114,5 +142,17 @@ impl UdpSocket {
         let result = queued.insert(answer).take().await;
         *queued = None;
         result?
+    }
+}
+
+fn would_block<T>(result: &io::Result<T>) -> bool {
+    matches!(result, Err(error) if error.kind() == io::ErrorKind::WouldBlock)
+}
+
+/// It lends a duplicate, which the first call makes and which closes with the socket.
+#[cfg(unix)]
+impl std::os::fd::AsFd for UdpSocket {
+    fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
+        self.socket.as_fd()
     }
 }

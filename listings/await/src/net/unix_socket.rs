@@ -1,6 +1,7 @@
 //! Sockets whose address is a path.
 
 use std::io;
+use std::os::unix::net;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -24,6 +25,21 @@ impl UnixStream {
         )?;
         inbox.take().await??;
         Ok(Self::new(socket))
+    }
+
+    /// Takes over a connection, and makes it non-blocking. Unix only.
+    pub fn from_std(stream: net::UnixStream) -> io::Result<Self> {
+        Self::open(stream)
+    }
+
+    /// The address of this end. A pipe that is no socket has none. Unix only.
+    pub fn local_addr(&self) -> io::Result<net::SocketAddr> {
+        self.0.socket.local_addr()
+    }
+
+    /// The address of the other end. Unix only.
+    pub fn peer_addr(&self) -> io::Result<net::SocketAddr> {
+        self.0.socket.peer_addr()
     }
 }
 
@@ -60,10 +76,31 @@ impl UnixListener {
         Ok(Self { socket, arrival })
     }
 
+    /// Takes over a listener, and makes it non-blocking. Dropping this one leaves its file alone.
+    pub fn from_std(listener: net::UnixListener) -> io::Result<Self> {
+        let (outbox, arrival) = Mailbox::pair();
+        let event_loop = &executor::current_or_error()?.event_loop;
+        let socket =
+            safe_uv::UnixListener::from_std(event_loop, listener, move |_, _| outbox.deliver(()))?;
+        Ok(Self { socket, arrival })
+    }
+
+    /// The address that the socket is bound to.
+    pub fn local_addr(&self) -> io::Result<net::SocketAddr> {
+        self.socket.local_addr()
+    }
+
     /// Waits for a connection. Dropping the future loses none.
     pub async fn accept(&mut self) -> io::Result<UnixStream> {
         budget::spend().await;
         self.arrival.take().await?;
         self.socket.accept().map(UnixStream::new)
+    }
+}
+
+/// It lends a duplicate, which the first call makes and which closes with the socket.
+impl std::os::fd::AsFd for UnixListener {
+    fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
+        self.socket.as_fd()
     }
 }

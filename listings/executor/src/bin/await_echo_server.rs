@@ -11,7 +11,7 @@ use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use await_uv::{Signal, Stdout, TaskGroup, TcpListener, TcpStream, block_on, timeout};
+use await_uv::{Shutdown, Stdout, TaskGroup, TcpListener, TcpStream, block_on, timeout};
 use futures::future::{FutureExt, select};
 
 const DRAIN: Duration = Duration::from_secs(2);
@@ -44,15 +44,13 @@ fn address_argument() -> Option<SocketAddr> {
 
 // ANCHOR: serve
 async fn serve(address: SocketAddr) -> io::Result<()> {
-    let mut interrupt = Signal::new(libc::SIGINT)?;
-    let mut terminate = Signal::new(libc::SIGTERM)?;
+    let mut shutdown = Shutdown::on([libc::SIGINT, libc::SIGTERM])?;
     let listener = TcpListener::bind(address)?;
     writeln!(io::stdout(), "listening on {}", listener.local_addr()?)?;
     io::stdout().flush()?;
 
     let clients = TaskGroup::new();
-    let (interrupted, terminated) = (pin!(interrupt.recv()), pin!(terminate.recv()));
-    let signal = select(interrupted, terminated);
+    let signal = pin!(shutdown.requested());
     // The loser is dropped at the end of this statement, and the listener with it.
     select(pin!(accept(listener, &clients)), signal).await;
 

@@ -1,5 +1,6 @@
 //! Streams of bytes, and bare descriptors.
 
+pub(crate) mod descriptor;
 pub(crate) mod early;
 #[cfg(unix)]
 mod ipc;

@@ -7,11 +7,12 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
 use libuv_sys2::{
-    uv_backend_fd, uv_close, uv_close_cb, uv_handle_t, uv_poll_event_UV_READABLE as UV_READABLE,
+    uv_close, uv_close_cb, uv_handle_t, uv_poll_event_UV_READABLE as UV_READABLE,
     uv_poll_event_UV_WRITABLE as UV_WRITABLE, uv_poll_init, uv_poll_start, uv_poll_stop, uv_poll_t,
 };
 
 use crate::Loop;
+use crate::io::descriptor::close_but_keep_number;
 use crate::runtime::callback::Slot;
 use crate::runtime::error::check;
 use crate::runtime::handle::{Handle, State, common_methods};
@@ -41,7 +42,6 @@ impl State for Polling {
         self.on_ready.release();
     }
 
-    /// Closes the file, by pointing its number at the loop's own descriptor.
     unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
         // SAFETY: the caller vouches for both. Once it is closing, libuv has let go of the file.
         unsafe {
@@ -49,8 +49,7 @@ impl State for Polling {
                 .descriptor
                 .as_raw_fd();
             uv_close(handle, on_close);
-            libc::dup2(uv_backend_fd((*handle).loop_), number);
-            libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC);
+            close_but_keep_number(number, handle);
         }
     }
 }

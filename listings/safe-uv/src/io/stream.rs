@@ -11,6 +11,7 @@ use libuv_sys2::{
 };
 
 use crate::Loop;
+use crate::io::descriptor::{Duplicate, lends_descriptor};
 use crate::io::early::{self, Early};
 use crate::kind::Kind;
 use crate::runtime::callback::{SmallSlot, small_box};
@@ -32,6 +33,7 @@ type OnRead<K> = dyn FnMut(&Loop, &Stream<K>, io::Result<&mut Vec<u8>>);
 pub(crate) struct Inner<K: Kind> {
     on_read: SmallSlot<OnRead<K>>,
     early: Early<K>,
+    duplicate: Duplicate,
     pub kind: K,
 }
 
@@ -46,7 +48,12 @@ impl<K: Kind> State for Inner<K> {
 
     unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
         // SAFETY: the caller vouches for both.
-        unsafe { K::close(handle, on_close) };
+        unsafe {
+            K::close(handle, on_close);
+            Handle::<K::Raw, Self>::state_of(handle.cast())
+                .duplicate
+                .close(handle);
+        }
     }
 }
 
@@ -65,6 +72,7 @@ impl<K: Kind> State for Inner<K> {
 pub struct Stream<K: Kind>(pub(crate) Handle<K::Raw, Inner<K>>);
 
 common_methods!(Stream<K: Kind>);
+lends_descriptor!(Stream<K: Kind>);
 
 impl<K: Kind> Stream<K> {
     /// # Safety
@@ -298,6 +306,7 @@ impl<K: Kind> Stream<K> {
         let state = Inner {
             on_read: SmallSlot::empty(),
             early: Early::default(),
+            duplicate: Duplicate::default(),
             kind: K::default(),
         };
         // SAFETY: the caller vouches for both.

@@ -4,11 +4,14 @@ use std::io;
 use std::net::SocketAddr;
 
 use libuv_sys2::{
-    uv_accept, uv_listen, uv_stream_t, uv_tcp_bind, uv_tcp_getsockname, uv_tcp_init, uv_tcp_t,
+    uv_accept, uv_close, uv_close_cb, uv_handle_t, uv_listen, uv_stream_t, uv_tcp_bind,
+    uv_tcp_getsockname, uv_tcp_init, uv_tcp_open, uv_tcp_t,
 };
 use socket2::SockAddr;
 
+use crate::io::descriptor::{Duplicate, lends_descriptor};
 use crate::net::address::address_of;
+use crate::net::socket::hand_over;
 use crate::runtime::callback::Callback;
 use crate::runtime::error::check;
 use crate::runtime::handle::{Handle, State, common_methods};
@@ -22,15 +25,27 @@ struct Listening {
     callback: Callback<TcpListener>,
     /// The error with which libuv stopped listening, which it does only on Windows.
     status: Cell<c_int>,
+    duplicate: Duplicate,
 }
 
 impl State for Listening {
     fn release(&self) {
         self.callback.release();
     }
+
+    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
+        // SAFETY: the caller vouches for both.
+        unsafe {
+            uv_close(handle, on_close);
+            Handle::<uv_tcp_t, Self>::state_of(handle.cast())
+                .duplicate
+                .close(handle);
+        }
+    }
 }
 
 common_methods!(TcpListener);
+lends_descriptor!(TcpListener);
 
 impl TcpListener {
     /// Listens on `address`, and calls `callback` when a connection is waiting.
@@ -75,9 +90,19 @@ impl TcpListener {
         address: SocketAddr,
         callback: impl FnMut(&Loop, &Self) + 'static,
     ) -> io::Result<Self> {
+        Self::from_std(event_loop, bind_shared(address)?, callback)
+    }
+
+    /// Like [`bind`](Self::bind), for a listener that you have inherited or set up yourself.
+    /// It becomes non-blocking, and gets the longest backlog that the system allows.
+    pub fn from_std(
+        event_loop: &Loop,
+        listener: std::net::TcpListener,
+        callback: impl FnMut(&Loop, &Self) + 'static,
+    ) -> io::Result<Self> {
         // SAFETY: `listen` passes an open handle.
-        let bind = |raw| unsafe { bind_shared(raw, address) };
-        Self::listen(event_loop, bind, callback)
+        let open = |raw| hand_over(listener, |number| unsafe { uv_tcp_open(raw, number) });
+        Self::listen(event_loop, open, callback)
     }
 
     /// Makes a handle, lets `bind` give it an address, and listens.
@@ -89,6 +114,7 @@ impl TcpListener {
         let state = Listening {
             callback: Callback::empty(),
             status: Cell::new(0),
+            duplicate: Duplicate::default(),
         };
         // SAFETY: this is TCP's init function, and a borrowed loop is open.
         let handle = unsafe {
@@ -142,13 +168,9 @@ impl TcpListener {
 }
 
 /// Sets the socket's options itself, since a host's libuv may be older than `UV_TCP_REUSEPORT`.
-///
-/// # Safety
-/// The handle is open.
 #[cfg(target_os = "linux")]
-unsafe fn bind_shared(raw: *mut uv_tcp_t, address: SocketAddr) -> io::Result<()> {
+fn bind_shared(address: SocketAddr) -> io::Result<std::net::TcpListener> {
     use socket2::{Domain, Socket, Type};
-    use std::os::fd::{AsRawFd, IntoRawFd};
 
     let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
     socket.set_reuse_port(true)?;
@@ -158,14 +180,11 @@ unsafe fn bind_shared(raw: *mut uv_tcp_t, address: SocketAddr) -> io::Result<()>
         socket.set_only_v6(false)?;
     }
     socket.bind(&address.into())?;
-    // SAFETY: the caller vouches for the handle, which owns the socket only after a success.
-    check(unsafe { libuv_sys2::uv_tcp_open(raw, socket.as_raw_fd()) })?;
-    let _ = socket.into_raw_fd();
-    Ok(())
+    Ok(socket.into())
 }
 
 #[cfg(not(target_os = "linux"))]
-unsafe fn bind_shared(_: *mut uv_tcp_t, _: SocketAddr) -> io::Result<()> {
+fn bind_shared(_: SocketAddr) -> io::Result<std::net::TcpListener> {
     let cause = "listeners can share a port only on Linux";
     Err(io::Error::new(io::ErrorKind::Unsupported, cause))
 }

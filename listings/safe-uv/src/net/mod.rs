@@ -4,7 +4,9 @@ pub(crate) mod address;
 pub(crate) mod file_sender;
 pub(crate) mod listener;
 pub(crate) mod lookup;
+pub(crate) mod socket;
 pub(crate) mod tcp;
 pub(crate) mod udp;
+mod udp_options;
 #[cfg(unix)]
 pub(crate) mod unix_socket;

@@ -1,20 +1,23 @@
 //! What only a TCP stream can do.
 
-use std::io;
+use std::cell::Cell;
 use std::net::SocketAddr;
+use std::rc::Rc;
 use std::time::Duration;
+use std::{io, vec};
 
 use libuv_sys2::{
     uv_loop_t, uv_tcp_connect, uv_tcp_getpeername, uv_tcp_getsockname, uv_tcp_init,
-    uv_tcp_keepalive, uv_tcp_nodelay, uv_tcp_t,
+    uv_tcp_keepalive, uv_tcp_nodelay, uv_tcp_open, uv_tcp_t,
 };
 use socket2::SockAddr;
 
 use crate::kind::sealed::Differences;
 use crate::net::address::address_of;
 use crate::net::file_sender::Loan;
+use crate::net::socket::hand_over;
 use crate::runtime::error::check;
-use crate::{Loop, Stream};
+use crate::{Loop, Stream, lookup_host};
 
 /// The kind of a [`TcpStream`].
 #[derive(Debug, Default)]
@@ -65,6 +68,40 @@ impl TcpStream {
         }
     }
 
+    /// Looks up `host`, and tries each of its addresses in turn. `done` gets the first
+    /// connection, or the last error. Only dropping the loop gives up sooner.
+    ///
+    /// ```
+    /// let server = std::net::TcpListener::bind("127.0.0.1:0")?;
+    /// let (event_loop, port) = (safe_uv::Loop::new()?, server.local_addr()?.port());
+    /// safe_uv::TcpStream::connect_host(&event_loop, "localhost", port, move |_, stream| {
+    ///     assert_eq!(stream.unwrap().peer_addr().unwrap().port(), port);
+    /// })?;
+    /// event_loop.run()?;
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn connect_host<F>(event_loop: &Loop, host: &str, port: u16, done: F) -> io::Result<()>
+    where
+        F: FnOnce(&Loop, io::Result<Self>) + 'static,
+    {
+        lookup_host(event_loop, host, port, |event_loop, found| match found {
+            Ok(found) => {
+                let none = io::ErrorKind::AddrNotAvailable.into();
+                try_next(event_loop, found.into_iter(), none, Box::new(done));
+            }
+            Err(error) => done(event_loop, Err(error)),
+        })
+    }
+
+    /// Takes over a connection, and makes it non-blocking.
+    pub fn from_std(event_loop: &Loop, stream: std::net::TcpStream) -> io::Result<Self> {
+        // SAFETY: a borrowed loop is open.
+        let this = unsafe { Self::unconnected(event_loop.raw()) }?;
+        let raw = this.0.open()?;
+        // SAFETY: the handle is open.
+        hand_over(stream, |number| unsafe { uv_tcp_open(raw, number) }).map(|()| this)
+    }
+
     /// Sets whether small writes go out at once, without waiting to be joined.
     pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
         // SAFETY: the socket is open.
@@ -100,5 +137,32 @@ impl TcpStream {
     pub(crate) unsafe fn unconnected(event_loop: *mut uv_loop_t) -> io::Result<Self> {
         // SAFETY: this is TCP's init function, and the caller vouches for the loop.
         unsafe { Self::init(event_loop, |l, raw| uv_tcp_init(l, raw)) }
+    }
+}
+
+type Connected = Box<dyn FnOnce(&Loop, io::Result<TcpStream>)>;
+
+fn try_next(
+    event_loop: &Loop,
+    mut rest: vec::IntoIter<SocketAddr>,
+    last: io::Error,
+    done: Connected,
+) {
+    let Some(address) = rest.next() else {
+        return done(event_loop, Err(last));
+    };
+    // The attempt's own callback keeps it open.
+    let attempt = Rc::new(Cell::new(None));
+    let (kept, later) = (Rc::clone(&attempt), rest.clone());
+    let started = TcpStream::connect(event_loop, address, move |event_loop, _, result| {
+        let (stream, done): (_, Connected) = kept.take().expect("an attempt");
+        match result {
+            Ok(()) => done(event_loop, Ok(stream)),
+            Err(error) => try_next(event_loop, later, error, done),
+        }
+    });
+    match started {
+        Ok(stream) => attempt.set(Some((stream, done))),
+        Err(error) => try_next(event_loop, rest, error, done),
     }
 }

@@ -6,15 +6,17 @@ use std::net::SocketAddr;
 use std::{io, ptr};
 
 use libuv_sys2::{
-    sockaddr, uv_buf_t, uv_errno_t_UV_EMSGSIZE as UV_EMSGSIZE, uv_handle_t, uv_udp_bind,
-    uv_udp_connect, uv_udp_get_send_queue_count, uv_udp_getsockname, uv_udp_init,
-    uv_udp_recv_start, uv_udp_recv_stop, uv_udp_send, uv_udp_send_t, uv_udp_set_broadcast,
-    uv_udp_t, uv_udp_try_send,
+    sockaddr, uv_buf_t, uv_close, uv_close_cb, uv_errno_t_UV_EMSGSIZE as UV_EMSGSIZE, uv_handle_t,
+    uv_udp_bind, uv_udp_connect, uv_udp_flags_UV_UDP_REUSEADDR as UV_UDP_REUSEADDR,
+    uv_udp_get_send_queue_count, uv_udp_getsockname, uv_udp_init, uv_udp_open, uv_udp_recv_start,
+    uv_udp_recv_stop, uv_udp_send, uv_udp_send_t, uv_udp_set_broadcast, uv_udp_t, uv_udp_try_send,
 };
 use socket2::SockAddr;
 
 use crate::Loop;
+use crate::io::descriptor::{Duplicate, lends_descriptor};
 use crate::net::address::{address_of, copy_address};
+use crate::net::socket::hand_over;
 use crate::os::private::{keep_callbacks, mark_read_pending};
 use crate::runtime::callback::Slot;
 use crate::runtime::error::check;
@@ -27,15 +29,26 @@ const ROOM: usize = 66 * 1024;
 
 type OnDatagram = dyn FnMut(&Loop, &UdpSocket, io::Result<(&[u8], SocketAddr)>);
 
-struct Udp {
+pub(super) struct Udp {
     on_datagram: Slot<OnDatagram>,
     receiving: Cell<bool>,
     in_callback: Cell<bool>,
+    duplicate: Duplicate,
 }
 
 impl State for Udp {
     fn release(&self) {
         self.on_datagram.release();
+    }
+
+    unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
+        // SAFETY: the caller vouches for both.
+        unsafe {
+            uv_close(handle, on_close);
+            Handle::<uv_udp_t, Self>::state_of(handle.cast())
+                .duplicate
+                .close(handle);
+        }
     }
 }
 
@@ -59,30 +72,65 @@ impl State for Udp {
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[must_use = "dropping a handle closes it"]
-pub struct UdpSocket(Handle<uv_udp_t, Udp>);
+pub struct UdpSocket(pub(super) Handle<uv_udp_t, Udp>);
 
 common_methods!(UdpSocket);
+lends_descriptor!(UdpSocket);
 
 impl UdpSocket {
     /// Makes a socket that is bound to `address`.
     pub fn bind(event_loop: &Loop, address: SocketAddr) -> io::Result<Self> {
+        Self::bind_with(event_loop, address, 0)
+    }
+
+    /// Like [`bind`](Self::bind), but shares `address` with other sockets that were made this way.
+    /// Each gets every multicast datagram, but only one gets a datagram that is not for a group.
+    pub fn bind_reuse_address(event_loop: &Loop, address: SocketAddr) -> io::Result<Self> {
+        Self::bind_with(event_loop, address, UV_UDP_REUSEADDR as _)
+    }
+
+    /// Takes over a socket, connected or not, and makes it non-blocking.
+    pub fn from_std(event_loop: &Loop, socket: std::net::UdpSocket) -> io::Result<Self> {
+        let socket = socket2::Socket::from(socket);
+        // On Unix `uv_udp_open` lets others bind the same port, so put those options back.
+        #[cfg(unix)]
+        let shared = (socket.reuse_address()?, socket.reuse_port()?);
+        // SAFETY: `open` passes an open handle.
+        let open = |raw| hand_over(socket, |number| unsafe { uv_udp_open(raw, number) });
+        let this = Self::open(event_loop, open)?;
+        #[cfg(unix)]
+        this.0.with_socket(|socket| {
+            socket.set_reuse_address(shared.0)?;
+            socket.set_reuse_port(shared.1)
+        })?;
+        Ok(this)
+    }
+
+    fn bind_with(event_loop: &Loop, address: SocketAddr, flags: c_uint) -> io::Result<Self> {
+        let address = SockAddr::from(address);
+        // SAFETY: `open` passes an open handle, and libuv does not keep the address.
+        let bind = |raw| check(unsafe { uv_udp_bind(raw, address.as_ptr().cast(), flags) });
+        Self::open(event_loop, bind)
+    }
+
+    /// Makes a handle, and lets `give_socket` finish it.
+    fn open(
+        event_loop: &Loop,
+        give_socket: impl FnOnce(*mut uv_udp_t) -> io::Result<()>,
+    ) -> io::Result<Self> {
         let state = Udp {
             on_datagram: Slot::empty(),
             receiving: Cell::new(false),
             in_callback: Cell::new(false),
+            duplicate: Duplicate::default(),
         };
-        // SAFETY: this is UDP's init function, a borrowed loop is open, and
-        // libuv does not keep the address.
+        // SAFETY: this is UDP's init function, and a borrowed loop is open.
         unsafe {
             let this = Self(Handle::new(event_loop.raw(), state, |l, raw| {
                 uv_udp_init(l, raw)
             })?);
             let socket = this.0.open()?;
-            check(uv_udp_bind(
-                socket,
-                SockAddr::from(address).as_ptr().cast(),
-                0,
-            ))?;
+            give_socket(socket)?;
             keep_callbacks(socket, Some(on_alloc), Some(on_datagram));
             Ok(this)
         }
@@ -137,6 +185,23 @@ impl UdpSocket {
             state.receiving.set(true);
         }
         Ok(())
+    }
+
+    /// Takes a datagram now. It fails with `WouldBlock` if none
+    /// is waiting, or while a callback is receiving them. Unix only.
+    #[cfg(unix)]
+    pub fn try_recv_from(&self) -> io::Result<(Vec<u8>, SocketAddr)> {
+        self.0.with_socket(|socket| {
+            if self.0.state().receiving.get() {
+                return Err(io::ErrorKind::WouldBlock.into());
+            }
+            let mut room = [const { std::mem::MaybeUninit::uninit() }; ROOM];
+            let (count, sender) = socket.recv_from(&mut room)?;
+            // SAFETY: the kernel has written that many bytes.
+            let bytes = unsafe { std::slice::from_raw_parts(room.as_ptr().cast(), count) };
+            let sender = sender.as_socket().ok_or(io::ErrorKind::InvalidData)?;
+            Ok((bytes.to_vec(), sender))
+        })
     }
 
     /// Queues a datagram for `peer`, and calls `done` when the kernel has it. It may still be lost.

@@ -1,7 +1,8 @@
 //! Sockets whose address is a path.
 
 use std::ffi::c_int;
-use std::os::fd::{AsRawFd, IntoRawFd};
+use std::mem::ManuallyDrop;
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net;
 use std::path::{self, Path, PathBuf};
@@ -13,6 +14,8 @@ use libuv_sys2::{
 };
 
 use crate::fs::path::to_c;
+use crate::io::descriptor::{Duplicate, lends_descriptor};
+use crate::net::socket::hand_over;
 use crate::runtime::callback::Callback;
 use crate::runtime::error::check;
 use crate::runtime::handle::{Handle, State, common_methods};
@@ -45,6 +48,33 @@ impl UnixStream {
             })
         }
     }
+
+    /// Takes over a connection, and makes it non-blocking. Unix only.
+    pub fn from_std(event_loop: &Loop, stream: net::UnixStream) -> io::Result<Self> {
+        Self::open(event_loop, stream)
+    }
+
+    /// The address of this end. A pipe that is no socket has none. Unix only.
+    pub fn local_addr(&self) -> io::Result<net::SocketAddr> {
+        address_of(&self.0, net::UnixStream::local_addr)
+    }
+
+    /// The address of the other end. Unix only.
+    pub fn peer_addr(&self) -> io::Result<net::SocketAddr> {
+        address_of(&self.0, net::UnixStream::peer_addr)
+    }
+}
+
+fn address_of<S: State>(
+    handle: &Handle<uv_pipe_t, S>,
+    get: fn(&net::UnixStream) -> io::Result<net::SocketAddr>,
+) -> io::Result<net::SocketAddr> {
+    handle.with_socket(|socket| {
+        // SAFETY: the socket is open, and this view of it is never dropped.
+        get(&ManuallyDrop::new(unsafe {
+            net::UnixStream::from_raw_fd(socket.as_raw_fd())
+        }))
+    })
 }
 
 /// A listening Unix socket. Closing it removes its file, unless another has taken the name. Unix only.
@@ -69,9 +99,9 @@ pub struct UnixListener(Handle<uv_pipe_t, Listening>);
 
 struct Listening {
     callback: Callback<UnixListener>,
-    /// Absolute, since the working directory may change.
-    path: PathBuf,
-    file: (u64, u64),
+    /// The file that `bind` made. Its path is absolute, since the working directory may change.
+    file: Option<(PathBuf, (u64, u64))>,
+    duplicate: Duplicate,
 }
 
 impl State for Listening {
@@ -83,11 +113,16 @@ impl State for Listening {
         // SAFETY: the caller vouches for the handle.
         let state = unsafe { Handle::<uv_pipe_t, Self>::state_of(handle.cast()) };
         // While the socket is open, no other file can get its number.
-        if identity(&state.path).is_ok_and(|file| file == state.file) {
-            let _ = fs::remove_file(&state.path);
+        if let Some((path, file)) = &state.file
+            && identity(path).is_ok_and(|found| found == *file)
+        {
+            let _ = fs::remove_file(path);
         }
         // SAFETY: the caller vouches for both.
-        unsafe { uv_close(handle, on_close) };
+        unsafe {
+            uv_close(handle, on_close);
+            state.duplicate.close(handle);
+        }
     }
 }
 
@@ -96,6 +131,7 @@ fn identity(path: &Path) -> io::Result<(u64, u64)> {
 }
 
 common_methods!(UnixListener);
+lends_descriptor!(UnixListener);
 
 impl UnixListener {
     /// Makes a socket at `path`, and calls `callback` once for each connection,
@@ -112,10 +148,35 @@ impl UnixListener {
         let absolute = path::absolute(&path)?;
         // If libuv bound the socket, it would remove whatever has the name when it closes.
         let socket = net::UnixListener::bind(path)?;
+        let file = identity(&absolute)?;
+        Self::listen(event_loop, socket, Some((absolute, file)), callback)
+    }
+
+    /// Like [`bind`](Self::bind), for a listener that you have inherited or set up yourself.
+    /// It becomes non-blocking. Closing it leaves its file alone.
+    pub fn from_std(
+        event_loop: &Loop,
+        listener: net::UnixListener,
+        callback: impl FnMut(&Loop, &Self) + 'static,
+    ) -> io::Result<Self> {
+        Self::listen(event_loop, listener, None, callback)
+    }
+
+    /// The address that the socket is bound to.
+    pub fn local_addr(&self) -> io::Result<net::SocketAddr> {
+        address_of(&self.0, net::UnixStream::local_addr)
+    }
+
+    fn listen(
+        event_loop: &Loop,
+        socket: net::UnixListener,
+        file: Option<(PathBuf, (u64, u64))>,
+        callback: impl FnMut(&Loop, &Self) + 'static,
+    ) -> io::Result<Self> {
         let state = Listening {
             callback: Callback::empty(),
-            file: identity(&absolute)?,
-            path: absolute,
+            file,
+            duplicate: Duplicate::default(),
         };
         state.callback.set(Box::new(callback));
         // SAFETY: this is the pipe's init function, and a borrowed loop and the socket are open.
@@ -124,8 +185,7 @@ impl UnixListener {
                 uv_pipe_init(l, raw, 0)
             })?);
             let raw = this.0.open()?;
-            check(uv_pipe_open(raw, socket.as_raw_fd()))?;
-            let _libuvs = socket.into_raw_fd();
+            hand_over(socket, |number| uv_pipe_open(raw, number))?;
             check(uv_listen(
                 raw.cast(),
                 os::BACKLOG,
@@ -153,7 +213,7 @@ impl UnixListener {
                 .callback
                 .call(event_loop, |f| f(event_loop, this));
         };
-        // SAFETY: only `bind` names this function, and it passes a `UnixListener`'s handle.
+        // SAFETY: only `listen` names this function, and it passes a `UnixListener`'s handle.
         unsafe { Handle::enter(raw.cast(), Self, call) };
     }
 }

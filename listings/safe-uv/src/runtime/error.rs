@@ -1,9 +1,9 @@
 //! libuv's status codes as `io::Error`.
 
 use std::ffi::{CStr, c_char, c_int};
-use std::io;
+use std::{fmt, io};
 
-use libuv_sys2::{uv_err_name_r, uv_strerror_r};
+use libuv_sys2::{uv_err_name_r, uv_strerror_r, uv_translate_sys_error};
 
 #[inline]
 pub(crate) fn check(status: c_int) -> io::Result<()> {
@@ -15,19 +15,56 @@ pub(crate) fn check(status: c_int) -> io::Result<()> {
     }
 }
 
-/// libuv's words for an error from this crate, which are the same on every system.
+/// libuv's name for an error, such as `ENOENT` or `EAI_NONAME`, which is the same on every system.
+/// There is none for an error that came from neither libuv nor the system.
 ///
 /// ```
-/// let error = safe_uv::FsEvent::watch(&safe_uv::Loop::new()?, "missing", |_, _, _| {});
-/// assert_eq!(safe_uv::error_text(&error.unwrap_err()), "no such file or directory");
-/// # Ok::<(), std::io::Error>(())
+/// let error = std::fs::File::open("missing").unwrap_err();
+/// assert_eq!(safe_uv::error_name(&error).as_deref(), Some("ENOENT"));
+/// assert_eq!(safe_uv::error_name(&std::io::Error::other("mine")), None);
+/// ```
+pub fn error_name(error: &io::Error) -> Option<String> {
+    code_of(error).map(|code| describe(code, uv_err_name_r))
+}
+
+/// libuv's words for an error that has [a name](error_name), and otherwise the error's own.
+///
+/// ```
+/// let error = std::fs::File::open("missing").unwrap_err();
+/// assert_eq!(safe_uv::error_text(&error), "no such file or directory");
 /// ```
 pub fn error_text(error: &io::Error) -> String {
-    match error.raw_os_error() {
-        Some(code) if cfg!(unix) => describe(-code, uv_strerror_r),
-        _ => error.to_string(),
+    code_of(error).map_or_else(|| error.to_string(), |code| Code(code).to_string())
+}
+
+fn code_of(error: &io::Error) -> Option<c_int> {
+    let code = match error.raw_os_error() {
+        // SAFETY: it takes any number.
+        Some(number) => unsafe { uv_translate_sys_error(number) },
+        None => error.get_ref()?.downcast_ref::<Code>()?.0,
+    };
+    // The rest are `UNKNOWN`, or "Unknown system error".
+    describe(code, uv_err_name_r)
+        .starts_with('E')
+        .then_some(code)
+}
+
+/// One of libuv's codes that is no `errno`.
+struct Code(c_int);
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&describe(self.0, uv_strerror_r))
     }
 }
+
+impl fmt::Debug for Code {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:?}", self.to_string())
+    }
+}
+
+impl std::error::Error for Code {}
 
 #[cold]
 pub(crate) fn closed() -> io::Error {
@@ -74,7 +111,7 @@ pub(crate) fn by_name(code: c_int) -> io::Error {
         "EXDEV" => CrossesDevices,
         _ => Other,
     };
-    io::Error::new(kind, describe(code, uv_strerror_r))
+    io::Error::new(kind, Code(code))
 }
 
 pub(crate) type Describe = unsafe extern "C" fn(c_int, *mut c_char, usize) -> *mut c_char;

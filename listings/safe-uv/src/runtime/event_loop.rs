@@ -8,12 +8,14 @@ use std::panic::{self, AssertUnwindSafe};
 use std::ptr::{self, NonNull};
 use std::rc::{Rc, Weak};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 use std::{fmt, io, thread};
 
 use libuv_sys2::{
-    uv_cancel, uv_loop_close, uv_loop_init, uv_loop_t, uv_req_t, uv_req_type_UV_WORK as UV_WORK,
-    uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE,
-    uv_stop, uv_walk,
+    uv_cancel, uv_loop_alive, uv_loop_close, uv_loop_init, uv_loop_t, uv_now, uv_req_t,
+    uv_req_type_UV_WORK as UV_WORK, uv_run, uv_run_mode,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT,
+    uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE, uv_stop, uv_walk,
 };
 
 use crate::os;
@@ -76,6 +78,10 @@ impl Loop {
     /// # Panics
     /// With the first panic of a callback or a job, once that iteration has finished.
     pub fn run(&self) -> io::Result<()> {
+        self.run_in(UV_RUN_DEFAULT)
+    }
+
+    fn run_in(&self, mode: uv_run_mode) -> io::Result<()> {
         if self.inner().guest.is_some() {
             return Err(io::Error::other("only the host may run its loop"));
         }
@@ -83,7 +89,7 @@ impl Loop {
             return Err(io::Error::other("the loop is already running"));
         }
         // SAFETY: the loop is open, belongs to this thread and was not running.
-        unsafe { uv_run(self.raw(), UV_RUN_DEFAULT) };
+        unsafe { uv_run(self.raw(), mode) };
         self.inner().running.set(false);
         match self.inner().panic.take() {
             Some(payload) => panic::resume_unwind(payload),
@@ -91,6 +97,39 @@ impl Loop {
         }
     }
     // ANCHOR_END: run
+
+    /// Runs one iteration, which sleeps if nothing is ready, and says whether the loop is still
+    /// [alive](Self::is_alive). It may call none of your callbacks. It fails and panics as `run` does.
+    ///
+    /// ```
+    /// let event_loop = safe_uv::Loop::new()?;
+    /// let (timer, start) = (safe_uv::Timer::new(&event_loop)?, event_loop.now());
+    /// timer.start(std::time::Duration::from_millis(5), |_, _| {})?;
+    /// while event_loop.run_once()? {}
+    /// assert!(event_loop.now() > start);
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn run_once(&self) -> io::Result<bool> {
+        self.run_in(UV_RUN_ONCE).map(|()| self.is_alive())
+    }
+
+    /// Like [`run_once`](Self::run_once), but never sleeps.
+    pub fn run_nowait(&self) -> io::Result<bool> {
+        self.run_in(UV_RUN_NOWAIT).map(|()| self.is_alive())
+    }
+
+    /// Whether there is a request, a closing handle, or an active and referenced one to wait for.
+    pub fn is_alive(&self) -> bool {
+        // SAFETY: a borrowed loop is open.
+        unsafe { uv_loop_alive(self.raw()) != 0 }
+    }
+
+    /// The loop's cached clock, in whole milliseconds from an arbitrary start.
+    /// It is read when the loop wakes or a timer starts, so it cannot time a callback.
+    pub fn now(&self) -> Duration {
+        // SAFETY: a borrowed loop is open.
+        Duration::from_millis(unsafe { uv_now(self.raw()) })
+    }
 
     /// Makes [`run`](Self::run) return at the end of this iteration. Nothing is
     /// closed, and a later `run` carries on. Outside `run`, this does nothing.

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use await_uv::{Signal, TaskGroup, TcpListener, TcpStream, block_on, timeout};
+use await_uv::{Shutdown, TaskGroup, TcpListener, TcpStream, block_on, timeout};
 use futures::future::select;
 use rustls::{ServerConfig, ServerConnection};
 use tls_stream::{TlsStream, server_config};
@@ -46,16 +46,14 @@ fn arguments() -> Option<(PathBuf, PathBuf, SocketAddr)> {
 }
 
 async fn serve(address: SocketAddr, config: Arc<ServerConfig>) -> io::Result<()> {
-    let mut interrupt = Signal::new(libc::SIGINT)?;
-    let mut terminate = Signal::new(libc::SIGTERM)?;
+    let mut shutdown = Shutdown::on([libc::SIGINT, libc::SIGTERM])?;
     let listener = TcpListener::bind(address)
         .map_err(|error| io::Error::other(format!("cannot listen on {address}: {error}")))?;
     writeln!(io::stdout(), "listening on {}", listener.local_addr()?)?;
     io::stdout().flush()?;
 
     let clients = TaskGroup::new();
-    let (interrupted, terminated) = (pin!(interrupt.recv()), pin!(terminate.recv()));
-    let signal = select(interrupted, terminated);
+    let signal = pin!(shutdown.requested());
     // The loser is dropped at the end of this statement, and the listener with it.
     select(pin!(accept(listener, config, &clients)), signal).await;
 
