@@ -1,13 +1,16 @@
-//! Getting a file's bytes to a client. This blocks, and runs on the pool.
+//! Getting a file's bytes to a client.
 
 use std::fs::{File, Metadata};
-use std::io::{self, ErrorKind, Read};
-use std::path::PathBuf;
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::thread;
 
 use await_uv::FileSender;
+use await_uv::safe_uv::fs::cached;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
-use crate::{BURST, CHUNK, context, version};
+use crate::{BURST, CHUNK, Settings, context, version};
 
 /// The part of a file that has been promised and not yet sent or read.
 pub struct Body {
@@ -16,6 +19,15 @@ pub struct Body {
     /// As it was when the file was opened.
     pub(crate) metadata: Box<Metadata>,
     pub(crate) left: u64,
+    /// Whether the loop may try to read it.
+    is_local: bool,
+}
+
+/// Where we are running. On the loop, whatever would wait fails with `WouldBlock`.
+#[derive(Clone, Copy)]
+pub(crate) enum On {
+    Loop,
+    Pool,
 }
 
 #[cfg(unix)]
@@ -37,30 +49,57 @@ impl Body {
         if !metadata.is_file() {
             return Err(ErrorKind::NotFound.into());
         }
-        version::settle(&metadata);
-        Ok(Self {
+        thread::sleep(version::time_to_settle(&metadata).unwrap_or_default());
+        let is_local = cached::is_local(&file);
+        Ok(Self::new(file, path, metadata, is_local))
+    }
+    // ANCHOR_END: open
+
+    pub(crate) fn open_cached(folder: &Path, path: PathBuf) -> Option<Self> {
+        let file = cached::open_beneath(folder, &path)?;
+        let metadata = file.metadata().ok()?;
+        let has_settled = version::time_to_settle(&metadata).is_none();
+        has_settled.then(|| Self::new(file, path, metadata, true))
+    }
+
+    fn new(file: File, path: PathBuf, metadata: Metadata, is_local: bool) -> Self {
+        Self {
             file,
             path,
             left: metadata.len(),
             metadata: Box::new(metadata),
-        })
+            is_local,
+        }
     }
-    // ANCHOR_END: open
+
+    /// Promises only `part`, which is inside the file.
+    pub(crate) fn narrow(&mut self, part: &RangeInclusive<u64>) -> io::Result<()> {
+        self.left = part.end() + 1 - part.start();
+        self.file.seek(SeekFrom::Start(*part.start())).map(drop)
+    }
 
     // ANCHOR: read_onto
     /// Adds up to `count` bytes of the file to `bytes`, and checks that it has not changed.
-    pub(crate) fn read_onto(mut self, mut bytes: Vec<u8>, count: u64) -> io::Result<Response> {
-        let count = self.left.min(count);
+    fn read_onto(&mut self, bytes: &mut Vec<u8>, count: u64, on: On) -> io::Result<()> {
+        let (count, before) = (self.left.min(count), bytes.len());
         bytes.reserve_exact(count as usize);
         let failed = |error| context(format!("cannot read {:?}", self.path), error);
-        let read = (&self.file).take(count).read_to_end(&mut bytes);
+        match on {
+            On::Loop if self.is_local && cached::read_onto(&self.file, bytes, count as usize) => {}
+            On::Loop => return Err(ErrorKind::WouldBlock.into()),
+            On::Pool => {
+                _ = (&self.file)
+                    .take(count)
+                    .read_to_end(bytes)
+                    .map_err(failed)?
+            }
+        }
         let now = self.file.metadata().map_err(failed)?;
-        if read.map_err(failed)? < count as usize || !version::is_same(&self.metadata, &now) {
+        if bytes.len() - before < count as usize || !version::is_same(&self.metadata, &now) {
             return Err(failed(io::Error::other("it changed while being sent")));
         }
         self.left -= count;
-        let rest = (self.left > 0).then_some(self);
-        Ok(Response { bytes, rest })
+        Ok(())
     }
     // ANCHOR_END: read_onto
 }
@@ -76,23 +115,43 @@ impl Response {
         Self { bytes, rest: None }
     }
 
-    // ANCHOR: advance
-    /// Reads on, after sending what `sender` takes. Gives the count sent, and what is left.
-    pub fn advance(mut self, sender: Option<FileSender>) -> io::Result<(usize, Self)> {
-        let Some(mut body) = self.rest else {
-            return Ok((0, self));
-        };
-        let Some(sender) = sender else {
-            return Ok((0, body.read_onto(self.bytes, CHUNK)?));
-        };
-        // The last byte is always read, so that `read_onto` has the last word.
-        let limit = BURST.min(body.left - 1) as usize;
-        let sent = sender.try_send(&self.bytes, &body.file, limit)?;
-        let of_head = self.bytes.drain(..sent.min(self.bytes.len())).len();
-        body.left -= (sent - of_head) as u64;
-        // If the shortcut works, a few bytes are enough to wait for the client with.
-        let count = if sent > of_head { 1024 } else { CHUNK };
-        Ok((sent, body.read_onto(self.bytes, count)?))
+    /// Reads up to `count` more bytes, and closes the file after its last.
+    pub(crate) fn read(&mut self, count: u64, on: On) -> io::Result<()> {
+        if let Some(body) = &mut self.rest {
+            body.read_onto(&mut self.bytes, count, on)?;
+        }
+        self.rest.take_if(|body| body.left == 0);
+        Ok(())
     }
-    // ANCHOR_END: advance
+
+    /// Reads on without waiting, and tells whether it could. If not, [`advance`](Self::advance) must.
+    pub fn advance_now(&mut self, settings: &Settings) -> io::Result<bool> {
+        // `sendfile` cannot be told not to wait for the disk.
+        if settings.uses_sendfile && self.rest.as_ref().is_some_and(|body| body.left > CHUNK) {
+            return Ok(false);
+        }
+        match self.read(CHUNK, On::Loop) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(false),
+            result => result.map(|()| true),
+        }
+    }
+
+    /// A job that reads on, after sending what `sender` takes. Gives the count sent, and what is left.
+    pub fn advance(mut self, sender: Option<FileSender>) -> io::Result<(usize, Self)> {
+        let (mut sent, mut count) = (0, CHUNK);
+        if let (Some(sender), Some(body)) = (sender, &mut self.rest) {
+            // ANCHOR: advance
+            // The last byte is always read, so that `read_onto` has the last word.
+            let limit = BURST.min(body.left - 1) as usize;
+            sent = sender.try_send(&self.bytes, &body.file, limit)?;
+            let of_head = self.bytes.drain(..sent.min(self.bytes.len())).len();
+            body.left -= (sent - of_head) as u64;
+            // If the shortcut works, a few bytes are enough to wait for the client with.
+            if sent > of_head {
+                count = 1024;
+            }
+            // ANCHOR_END: advance
+        }
+        self.read(count, On::Pool).map(|()| (sent, self))
+    }
 }

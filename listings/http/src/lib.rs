@@ -16,14 +16,14 @@ use std::time::Duration;
 pub use admission::{ClientTo, Place, capacity, evict_one};
 pub use body::{Body, Response};
 pub use request::{Request, lower_version, parse};
-pub use response::respond;
+pub use response::{respond, respond_now};
 pub use site::{Print, Settings, Site, context, print_error, settings};
 
 // ANCHOR: limits
 /// The most bytes, and the most header fields, in a request's head.
 const MAX_HEAD: usize = 16 * 1024;
 const MAX_FIELDS: usize = 100;
-/// How much of a file one pool job reads, and how much it gives to `sendfile`.
+/// How much of a file is read at a time, and how much one job gives to `sendfile`.
 const CHUNK: u64 = 64 * 1024;
 const BURST: u64 = 16 * CHUNK;
 /// Each has a socket and perhaps a file, which fits in 1,024 descriptors.

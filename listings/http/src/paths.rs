@@ -1,5 +1,6 @@
-//! From a target to a file beneath the folder. This blocks, and runs on the pool.
+//! From a target to a file beneath the folder.
 
+use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
@@ -7,16 +8,16 @@ use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use percent_encoding::percent_decode_str;
 
+use crate::body::On;
 use crate::{Body, Settings};
 
-// ANCHOR: find
 pub(crate) enum Found {
     File(Body),
     /// A folder, asked for without its final slash.
     Folder,
 }
 
-pub(crate) fn find(settings: &Settings, encoded: &str) -> io::Result<Found> {
+pub(crate) fn find(settings: &Settings, encoded: &str, on: On) -> io::Result<Found> {
     // The dot makes `/a` into `./a`, so that no path is absolute.
     let mut bytes = vec![b'.'];
     bytes.extend(percent_decode_str(encoded));
@@ -28,6 +29,16 @@ pub(crate) fn find(settings: &Settings, encoded: &str) -> io::Result<Found> {
     if encoded.ends_with('/') {
         path.push("index.html");
     }
+    if let On::Loop = on {
+        // This follows no link, so the names that we can see are all that there are.
+        let is_allowed = settings.serves_hidden || !path.iter().skip(1).any(is_hidden);
+        let body = is_allowed.then(|| Body::open_cached(&settings.folder, path));
+        return body
+            .flatten()
+            .map(Found::File)
+            .ok_or(ErrorKind::WouldBlock.into());
+    }
+    // ANCHOR: find
     let root = Dir::open_ambient_dir(&settings.folder, ambient_authority())?;
     if !settings.serves_hidden && refuse_hidden(&root, &path, &mut PathBuf::new(), &mut 0)? {
         return Body::open(&root, path).map(Found::File);
@@ -40,8 +51,12 @@ pub(crate) fn find(settings: &Settings, encoded: &str) -> io::Result<Found> {
     } else {
         Err(ErrorKind::NotFound.into())
     }
+    // ANCHOR_END: find
 }
-// ANCHOR_END: find
+
+fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".") && name != ".well-known"
+}
 
 #[cfg(unix)]
 fn path_from(bytes: Vec<u8>) -> io::Result<PathBuf> {
@@ -89,8 +104,7 @@ fn refuse_hidden(root: &Dir, path: &Path, at: &mut PathBuf, links: &mut u32) -> 
         let Component::Normal(name) = part else {
             continue;
         };
-        let is_hidden = name.as_encoded_bytes().starts_with(b".") && name != ".well-known";
-        if is_hidden || *links > MAX_LINKS {
+        if is_hidden(name) || *links > MAX_LINKS {
             return Err(ErrorKind::NotFound.into());
         }
         let next = at.join(name);

@@ -30,12 +30,12 @@ impl Request {
     }
 }
 
-// ANCHOR: parse
 /// The first request in `input` and its length, or `None` if it has not all arrived.
 pub fn parse(input: &[u8]) -> Result<Option<(Request, usize)>, StatusCode> {
     const TOO_LARGE: StatusCode = StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE;
     let mut fields = [httparse::EMPTY_HEADER; MAX_FIELDS];
     let mut head = httparse::Request::new(&mut fields);
+    // With the slice, the same bytes get the same answer however they were split.
     match head.parse(&input[..input.len().min(MAX_HEAD)]) {
         Ok(Status::Complete(length)) => Ok(Some((interpret(&head)?, length))),
         Ok(Status::Partial) if input.len() < MAX_HEAD => Ok(None),
@@ -44,9 +44,7 @@ pub fn parse(input: &[u8]) -> Result<Option<(Request, usize)>, StatusCode> {
         Err(_) => Err(StatusCode::BAD_REQUEST),
     }
 }
-// ANCHOR_END: parse
 
-// ANCHOR: interpret
 fn interpret(head: &httparse::Request) -> Result<Request, StatusCode> {
     let is_1_1 = head.version == Some(1);
     let host = match values(head, "host").collect::<Vec<_>>()[..] {
@@ -59,6 +57,7 @@ fn interpret(head: &httparse::Request) -> Result<Request, StatusCode> {
         Some("HEAD") => true,
         _ => return Err(StatusCode::METHOD_NOT_ALLOWED),
     };
+    // A body that we ignored would be taken for the next request.
     let has_body = values(head, "transfer-encoding").next().is_some()
         || values(head, "content-length").any(|length| length != b"0");
     if has_body {
@@ -80,7 +79,6 @@ fn interpret(head: &httparse::Request) -> Result<Request, StatusCode> {
         keep_alive: is_1_1 && !asks_to_close,
     })
 }
-// ANCHOR_END: interpret
 
 /// The host in `value`, without its port. HTTP allows an empty value.
 fn host_in(value: &[u8]) -> Result<String, StatusCode> {

@@ -1,7 +1,6 @@
-//! Telling whether an open file has been written to. This blocks, and runs on the pool.
+//! Telling whether an open file has been written to.
 
 use std::fs::Metadata;
-use std::thread;
 use std::time::Duration;
 
 use crate::CHUNK;
@@ -9,12 +8,24 @@ use crate::CHUNK;
 /// Longer than a tick of the clock that dates files, and than an ordinary write.
 const SETTLE: Duration = Duration::from_millis(20);
 
-/// Waits if the file has only just been written to. That write may still be going on, and
-/// another in the same tick would leave the time as it is.
-pub(crate) fn settle(file: &Metadata) {
-    if let Some(age) = file.modified().ok().and_then(|time| time.elapsed().ok()) {
-        thread::sleep(SETTLE.saturating_sub(age));
-    }
+/// How long to wait if the file has only just been written to. That write may still
+/// be going on, and another in the same tick would leave the time as it is.
+pub(crate) fn time_to_settle(file: &Metadata) -> Option<Duration> {
+    SETTLE.checked_sub(file.modified().ok()?.elapsed().ok()?)
+}
+
+/// A name for this version, by which a client can ask for the rest of it.
+pub(crate) fn tag(file: &Metadata) -> String {
+    #[cfg(unix)]
+    let time = {
+        use std::os::unix::fs::MetadataExt;
+        file.ctime()
+            .wrapping_mul(1_000_000_000)
+            .wrapping_add(file.ctime_nsec())
+    };
+    #[cfg(windows)]
+    let time = std::os::windows::fs::MetadataExt::last_write_time(file);
+    format!("\"{time:x}-{:x}\"", file.len())
 }
 
 pub(crate) fn is_same(then: &Metadata, now: &Metadata) -> bool {

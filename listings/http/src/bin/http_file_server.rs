@@ -1,6 +1,6 @@
 //! Serves the files beneath a folder over HTTP/1.1: `http_file_server DIR [ADDR]`.
 //!
-//! It answers GET and HEAD. It has no TLS, uploads, ranges or folder listings.
+//! It answers GET and HEAD, with single ranges. It has no TLS, uploads or folder listings.
 //! `HOSTS=a,b` adds names that it answers to, and `HIDDEN=1` serves hidden files too.
 //! `SENDFILE=1` saves copying on Linux, for files that are never edited in place.
 #![forbid(unsafe_code)]
@@ -14,15 +14,13 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use await_uv::{
-    FileSender, JoinHandle, Signal, TcpListener, TcpStream, block_on, spawn, spawn_blocking,
-    timeout,
-};
+use await_uv::{JoinHandle, Shutdown, TcpListener, TcpStream};
+use await_uv::{block_on, spawn, spawn_blocking, timeout};
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use file_server::{
-    ClientTo, DRAIN, GRACE, Place, Print, Request, Response, Settings, Site, capacity, context,
-    evict_one, lower_version, parse, print_error, respond, settings,
+    ClientTo, DRAIN, GRACE, Place, Print, Request, Settings, Site, capacity, context, evict_one,
+    lower_version, parse, print_error, respond, respond_now, settings,
 };
 use futures::channel::oneshot;
 use futures::future::{AbortHandle, Abortable, Aborted, Either, FutureExt, Shared, select};
@@ -75,8 +73,7 @@ async fn run(settings: Settings, printer: mpsc::SyncSender<Print>) -> io::Result
     let capacity = spawn_blocking(move || capacity(root)).await?;
     let listener = TcpListener::bind(address)
         .map_err(|error| context(format!("cannot listen on {address}"), error))?;
-    let mut interrupt = Signal::new(libc::SIGINT)?;
-    let mut terminate = Signal::new(libc::SIGTERM)?;
+    let mut shutdown = Shutdown::on([libc::SIGINT, libc::SIGTERM])?;
 
     let address = listener.local_addr()?;
     let (fail, failed) = oneshot::channel();
@@ -101,11 +98,7 @@ async fn run(settings: Settings, printer: mpsc::SyncSender<Print>) -> io::Result
         }
     };
     // ANCHOR: drain
-    select(
-        select(pin!(interrupt.recv()), pin!(terminate.recv())),
-        pin!(serve),
-    )
-    .await;
+    select(pin!(shutdown.requested()), pin!(serve)).await;
 
     let _ = stop.send(());
     let _ = timeout(DRAIN, tasks.count()).await;
@@ -160,19 +153,13 @@ async fn converse(mut stream: TcpStream, place: Rc<Place>, server: Rc<Server>) -
         let keep_alive = request.keep_alive;
         send(&mut stream, request, &place, &server.site).await?;
 
-        if !keep_alive || server.is_stopping() {
+        if !keep_alive || server.stopping.clone().now_or_never().is_some() {
             return place.wait(ClientTo::Send, hang_up(&mut stream)).await?;
         }
     }
     Ok(())
 }
 // ANCHOR_END: converse
-
-impl Server {
-    fn is_stopping(&self) -> bool {
-        self.stopping.clone().now_or_never().is_some()
-    }
-}
 
 // ANCHOR: next_request
 /// Gives `None` if the client has finished or is idle, or the server is stopping.
@@ -216,35 +203,42 @@ async fn read_head(stream: &mut TcpStream, input: &mut Vec<u8>) -> io::Result<Op
 // ANCHOR_END: read_head
 
 // ANCHOR: send
-/// Starts each job only when the kernel has taken all that the last one read.
+/// Reads each chunk only when the kernel has taken all of the last.
 async fn send(
     stream: &mut TcpStream,
     request: Request,
     place: &Place,
     site: &Arc<Site>,
 ) -> io::Result<()> {
-    let (sender, shared) = (sender_for(stream, site).await?, Arc::clone(site));
-    let mut job = spawn_blocking(move || respond(&shared, request).advance(sender));
+    let mut response = match respond_now(site, &request) {
+        Some(response) => response,
+        None => {
+            let site = Arc::clone(site);
+            spawn_blocking(move || respond(&site, &request)).await
+        }
+    };
+    let report = |error: &io::Error| site.report(error);
     loop {
-        let (sent, Response { bytes, rest }) = job.await.inspect_err(|error| site.report(error))?;
-        place.allow_for(sent);
-        place.wait(ClientTo::Read, stream.write(&bytes)).await??;
-        place.allow_for(bytes.len());
-        if rest.is_none() {
+        if !response.advance_now(&site.settings).inspect_err(report)? {
+            let sender = match site.settings.uses_sendfile {
+                true => Some(stream.file_sender().await?),
+                false => None,
+            };
+            let job = spawn_blocking(move || response.advance(sender));
+            let (sent, rest) = job.await.inspect_err(report)?;
+            place.allow_for(sent);
+            response = rest;
+        }
+        let writing = stream.write(&response.bytes);
+        place.wait(ClientTo::Read, writing).await??;
+        place.allow_for(response.bytes.len());
+        if response.rest.is_none() {
             return Ok(());
         }
-        let (sender, bytes) = (sender_for(stream, site).await?, Vec::new());
-        job = spawn_blocking(move || Response { bytes, rest }.advance(sender));
+        response.bytes.clear();
     }
 }
 // ANCHOR_END: send
-
-async fn sender_for(stream: &mut TcpStream, site: &Site) -> io::Result<Option<FileSender>> {
-    if !site.settings.uses_sendfile {
-        return Ok(None);
-    }
-    stream.file_sender().await.map(Some)
-}
 
 // ANCHOR: hang_up
 /// Ends our direction, and discards input until the client ends its own.

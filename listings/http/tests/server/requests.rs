@@ -51,7 +51,7 @@ fn harmless_variations_keep_the_connection() {
         "\r\nGET /a.txt HTTP/1.9\nHost: localhost\n\n",
         "\r\nGET /a.txt HTTP/1.1\r\nHost: localhost\r\n\r\n",
         "GET /a.txt HTTP/1.1\r\nHost: localhost\r\nContent-Length: 0 \r\n\r\n",
-        "GET /a.txt HTTP/1.1\r\nHost: localhost\r\nRange: bytes=5-\r\n\r\n",
+        "GET /a.txt HTTP/1.1\r\nHost: localhost\r\nRange: lines=5-\r\n\r\n",
     ] {
         client.send(request);
         let response = client.response();
