@@ -62,6 +62,7 @@ impl Shutdown {
     }
 
     /// Waits for a signal that comes after this call, and half a second or more after the first.
+    // ANCHOR: repeated
     pub async fn repeated(&mut self) -> c_int {
         self.requested().await;
         let since = self.first.map(|(_, time)| time.elapsed());
@@ -69,6 +70,7 @@ impl Shutdown {
         while self.next().now_or_never().is_some() {}
         self.next().await
     }
+    // ANCHOR_END: repeated
 
     async fn next(&mut self) -> c_int {
         let each = self.signals.iter_mut();
