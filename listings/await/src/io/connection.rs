@@ -77,7 +77,7 @@ impl<K: Kind> Connection<K> {
         }
         // Only the read callback has a weak share.
         if Rc::weak_count(self) == 0 {
-            let this = Rc::downgrade(self);
+            let this = Reading(Rc::downgrade(self));
             self.socket
                 .start_reading(move |_, _, bytes| Self::on_read(&this, bytes))?;
         } else {
@@ -94,13 +94,18 @@ impl<K: Kind> Connection<K> {
         self.rare(|rare| rare.unread = Some(chunk));
     }
 
+    #[inline]
+    fn take_reader(&self) -> Option<Waiter> {
+        let other = self.if_rare(|rare| rare.reader.take());
+        self.reader.take().map(Waiter::Task).or(other)
+    }
+
     /// It holds no share while tasks run, so that dropping the stream closes it at once.
-    fn on_read(this: &Weak<Self>, bytes: io::Result<&mut Vec<u8>>) {
+    fn on_read(Reading(this): &Reading<K>, bytes: io::Result<&mut Vec<u8>>) {
         let (Some(connection), Some(runtime)) = (this.upgrade(), executor::try_current()) else {
             return;
         };
-        let other = connection.if_rare(|rare| rare.reader.take());
-        let reader = connection.reader.take().map(Waiter::Task).or(other);
+        let reader = connection.take_reader();
         let buffer = match bytes {
             Ok(buffer) => Some(buffer),
             Err(error) => connection
@@ -180,6 +185,17 @@ impl<K: Kind> Connection<K> {
             rest: bytes,
             has_begun: false,
             yielded: false,
+        }
+    }
+}
+
+/// The read callback's share. It goes when the socket closes, which a reader must hear of.
+struct Reading<K: Kind>(Weak<Connection<K>>);
+
+impl<K: Kind> Drop for Reading<K> {
+    fn drop(&mut self) {
+        if let Some(reader) = self.0.upgrade().and_then(|it| it.take_reader()) {
+            reader.wake();
         }
     }
 }

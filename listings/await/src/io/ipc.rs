@@ -45,6 +45,7 @@ impl IpcPipe {
     /// Waits until the kernel has `connection`, and closes this process's copy. Whatever has been
     /// read from it stays behind. If you drop the future, it is either sent or closed.
     pub async fn send(&mut self, connection: TcpStream) -> io::Result<()> {
+        connection.0.socket.stop_reading();
         budget::fair(|context| connection.0.poll_finish(context)).await?;
         let socket = Rc::into_inner(connection.0)
             .expect("it has no halves")

@@ -9,13 +9,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
-use std::{io, ptr};
+use std::{io, ptr, thread};
 
 use safe_uv::{Idle, Loop, Receiver};
 use slab::Slab;
 
 use crate::runtime::budget;
 use crate::runtime::mailbox::{Mailbox, Outbox};
+use crate::runtime::traced;
 use crate::runtime::waker::{Remote, TaskId, TaskWaker, WakeState};
 use crate::time::queue::Timers;
 
@@ -91,6 +92,10 @@ impl Runtime {
         future: Pin<Box<dyn Future<Output = ()>>>,
         group: Option<Outbox<()>>,
     ) -> TaskId {
+        let future = match traced::IS_ON {
+            true => traced::follow(future),
+            false => future,
+        };
         let mut tasks = self.tasks.borrow_mut();
         let id = TaskId::new(tasks.vacant_key());
         tasks.insert(Task {
@@ -123,9 +128,11 @@ impl Runtime {
         }
     }
 
-    /// Schedules the task that is being polled, once the loop has had a turn.
+    /// Schedules the task that is being polled, once the loop has had a turn. No wake brings that forward.
     pub fn defer(&self, id: TaskId) {
-        self.yielded.borrow_mut().push(id);
+        if self.with_task(id, |task| mem::replace(&mut task.queued, true)) == Some(false) {
+            self.yielded.borrow_mut().push(id);
+        }
     }
 
     pub fn abort(&self, id: TaskId) {
@@ -188,9 +195,9 @@ impl Runtime {
 
     fn on_idle(&self) {
         self.in_batch.set(true);
-        for id in self.yielded.borrow_mut().drain(..) {
-            self.schedule(id);
-        }
+        self.ready
+            .borrow_mut()
+            .extend(self.yielded.borrow_mut().drain(..));
         self.poll_for_a_slice();
         self.end_batch();
     }
@@ -208,6 +215,7 @@ impl Runtime {
             // The others get one slice in each iteration, not one for each event.
             let mut woken = self.ready.borrow_mut().split_off(waiting);
             self.wrapped(|| woken.drain(..).for_each(|id| self.poll(id)));
+            self.ready.borrow_mut().append(&mut woken); // The host may have panicked first.
         }
         self.end_batch();
     }
@@ -298,7 +306,7 @@ impl Runtime {
 
 /// A panic ends only `body`. The panic hook has reported it by then.
 #[inline]
-fn contain<T>(body: impl FnOnce() -> T) -> Option<T> {
+pub(crate) fn contain<T>(body: impl FnOnce() -> T) -> Option<T> {
     let discard =
         |payload| panic::catch_unwind(AssertUnwindSafe(|| drop(payload))).map_err(mem::forget);
     panic::catch_unwind(AssertUnwindSafe(body))
@@ -338,24 +346,27 @@ pub(crate) fn enter(event_loop: Loop, around: Option<Around>) -> io::Result<Ente
         timers: Timers::new(),
         event_loop,
     });
+    if traced::IS_ON {
+        traced::report(traced::Event::Entered, 0);
+    }
     CURRENT.set(ManuallyDrop::new(Some(Rc::clone(&runtime))));
     Ok(Entered(runtime))
 }
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        /// Lets go of the runtime last, even if a task's destructor panics.
-        struct Leave;
-        impl Drop for Leave {
-            fn drop(&mut self) {
-                drop(ManuallyDrop::into_inner(CURRENT.take()));
+        self.0.stopped.set(true);
+        // A task's destructor may spawn another, or panic. Two panics at once would abort.
+        let mut outcome = Ok(());
+        while !self.0.tasks.borrow().is_empty() {
+            for (_, task) in self.0.tasks.take() {
+                match outcome.is_ok() && !thread::panicking() {
+                    true => outcome = panic::catch_unwind(AssertUnwindSafe(|| drop(task))),
+                    false => _ = contain(|| drop(task)),
+                }
             }
         }
-        let _leave = Leave;
-        self.0.stopped.set(true);
-        // A task's destructor may spawn another.
-        while !self.0.tasks.borrow().is_empty() {
-            drop(self.0.tasks.take());
-        }
+        drop(ManuallyDrop::into_inner(CURRENT.take()));
+        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload));
     }
 }

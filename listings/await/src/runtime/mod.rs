@@ -8,4 +8,5 @@ pub(crate) mod mailbox;
 pub(crate) mod raw;
 pub(crate) mod request;
 pub(crate) mod task;
+pub(crate) mod traced;
 pub(crate) mod waker;

@@ -181,9 +181,11 @@ pub async fn yield_now() {
         if mem::replace(&mut yielded, true) {
             return Poll::Ready(());
         }
-        match TaskId::behind(context).zip(executor::try_current()) {
-            Some((id, runtime)) => runtime.defer(id),
-            None => context.waker().wake_by_ref(),
+        if let Some((id, runtime)) = TaskId::polled().zip(executor::try_current()) {
+            runtime.defer(id);
+        }
+        if TaskId::behind(context).is_none() {
+            context.waker().wake_by_ref();
         }
         Poll::Pending
     })

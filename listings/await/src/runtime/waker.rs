@@ -42,6 +42,12 @@ impl TaskId {
         )
     }
 
+    /// The task that is being polled.
+    #[inline]
+    pub fn polled() -> Option<Self> {
+        POLLED.get().1
+    }
+
     /// The task that `context` wakes, unless a combinator has put in a waker of its own.
     #[inline]
     pub fn behind(context: &Context) -> Option<Self> {
@@ -78,7 +84,7 @@ impl Waiter {
             Self::Task(id) => executor::try_current()
                 .iter()
                 .for_each(|runtime| runtime.schedule(id)),
-            Self::Other(waker) => waker.wake(),
+            Self::Other(waker) => _ = executor::contain(|| waker.wake()),
         }
     }
 }

@@ -137,3 +137,11 @@ impl Timers {
         runtime.wake_and_poll(|| due.for_each(|(_, waiter)| waiter.wake()));
     }
 }
+
+/// A combinator polls a sleep that outlives its runtime only if that has been woken.
+impl Drop for Timers {
+    fn drop(&mut self) {
+        let waiting = self.buckets.take().into_values().flatten();
+        waiting.for_each(|(_, waiter)| waiter.wake());
+    }
+}

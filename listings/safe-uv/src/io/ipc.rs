@@ -63,6 +63,7 @@ impl Pipe {
                 });
             }
         }
+        connection.stop_reading(); // What arrives from now on is for the other process.
         let (pipe, sent, byte) = (self.raw()?, connection.raw()?, buffer(b"."));
         // SAFETY: both are open, and the byte is static. The request keeps the connection's
         // memory until its callback, and libuv sends no handle that has been closed meanwhile.
