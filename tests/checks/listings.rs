@@ -1,10 +1,12 @@
 //! Rules that hold for every listing and every page.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use preprocessor::Book;
+use preprocessor::{Book, without_anchors};
+use regex_lite::Regex;
 
 use crate::ROOT;
 
@@ -81,5 +83,53 @@ fn cargo_skips_exactly_the_programs_that_are_marked() {
             .unwrap()
             .map(|mark| mark.system.to_lowercase());
         assert_eq!(feature, marked.as_deref(), "{}", program.name);
+    }
+}
+
+/// The text of each excerpt that the pages of `chapter` show outside a fold.
+fn shown_in(chapter: &str) -> Vec<String> {
+    let folder = Path::new(ROOT).join("src").join(chapter);
+    let fold = Regex::new(r"(?s)<details>.*?</details>").unwrap();
+    let include = Regex::new(r"\{\{#include ([^:}]+)(?::(\w+))?\}\}").unwrap();
+    let mut shown = Vec::new();
+    for page in markdown_files(&folder) {
+        let page = fs::read_to_string(page).unwrap();
+        for found in include.captures_iter(&fold.replace_all(&page, "")) {
+            let text = fs::read_to_string(folder.join(&found[1])).unwrap();
+            let mut lines: Vec<_> = text.lines().collect();
+            if let Some(anchor) = found.get(2) {
+                let place = |marker| {
+                    let comment = format!("// {marker}: {}", anchor.as_str());
+                    lines.iter().position(|it| it.trim() == comment).unwrap()
+                };
+                lines = lines[place("ANCHOR")..place("ANCHOR_END")].to_vec();
+            }
+            shown.push(without_anchors(lines.into_iter()));
+        }
+    }
+    shown
+}
+
+#[test]
+fn what_the_reader_builds_is_on_the_page_in_full() {
+    for (chapter, library, stages) in [
+        ("safe", "tiny-uv", "safe"),
+        ("await", "tiny-await", "executor"),
+    ] {
+        let mut shown = shown_in(chapter);
+        shown.sort_by_key(|excerpt| Reverse(excerpt.len()));
+        let files = |folder: String| {
+            let entries = fs::read_dir(Path::new(ROOT).join("listings").join(folder)).unwrap();
+            entries.map(|entry| entry.unwrap().path())
+        };
+        let is_stage = |path: &PathBuf| path.to_string_lossy().contains("_stage_");
+        let stages = files(format!("{stages}/src/bin")).filter(is_stage);
+        for file in files(format!("{library}/src")).chain(stages) {
+            let text = without_anchors(fs::read_to_string(&file).unwrap().lines());
+            let rest = shown.iter().fold(text, |text, it| text.replace(it, ""));
+            let mut missing: Vec<_> = rest.lines().filter(|line| !line.is_empty()).collect();
+            missing.retain(|line| !line.starts_with("//!") && *line != "#![forbid(unsafe_code)]");
+            assert_eq!(missing, [""; 0], "no page shows these lines of {file:?}");
+        }
     }
 }

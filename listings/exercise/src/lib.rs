@@ -4,6 +4,10 @@
 //! A starter compiles without warnings, and fails its first check without hanging. A failure says
 //! what was expected and what happened; the harness adds hangs, leaks and unclosed handles.
 
+// A reader's project depends on this crate alone, and a starter's paths must work in both.
+extern crate self as exercises;
+pub use {tiny_await, tiny_uv};
+
 mod harness;
 
 pub mod starters {
@@ -11,11 +15,13 @@ pub mod starters {
     pub mod batch;
     pub mod chat;
     pub mod count;
+    pub mod executor;
     pub mod map;
     pub mod progress;
     pub mod tail;
     pub mod teardown;
     pub mod throttle;
+    pub mod wrapper;
 }
 
 pub mod solutions {
@@ -23,11 +29,13 @@ pub mod solutions {
     pub mod batch;
     pub mod chat;
     pub mod count;
+    pub mod executor;
     pub mod map;
     pub mod progress;
     pub mod tail;
     pub mod teardown;
     pub mod throttle;
+    pub mod wrapper;
 }
 
 /// Each `run` prints the checks that an attempt passes, and ends the process
@@ -37,9 +45,11 @@ pub mod checks {
     pub mod batch;
     pub mod chat;
     pub mod count;
+    pub mod executor;
     pub mod map;
     pub mod progress;
     pub mod tail;
     pub mod teardown;
     pub mod throttle;
+    pub mod wrapper;
 }

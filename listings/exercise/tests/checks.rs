@@ -57,4 +57,6 @@ exercises! {
     progress: 4, "should be given [50], but was given []";
     tail: 5, r#""two\nthree\n""#;
     chat: 6, "the server closed the connection";
+    wrapper: 7, "should be called 3 times";
+    executor: 5, "should give Some(7)";
 }

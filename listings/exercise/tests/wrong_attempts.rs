@@ -5,8 +5,10 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
-use std::{env, mem, ptr};
+use std::task::Poll;
+use std::{env, future, io, mem, ptr};
 
+use exercises::checks::wrapper::Watcher;
 use exercises::solutions::map::{Emit, Work};
 use exercises::{checks, solutions};
 use libuv_sys2::{
@@ -19,7 +21,9 @@ testkit::scenarios!(
     an_alarm_that_rings_too_soon,
     a_handle_never_told_to_close,
     results_in_finishing_order,
-    a_file_left_open
+    a_file_left_open,
+    a_timeout_that_spins,
+    a_watcher_that_is_never_closed
 );
 
 /// Runs this scenario again in a child, where `attempt` runs and must fail with `phrases`.
@@ -116,5 +120,40 @@ fn a_file_left_open() {
             uv_fs_req_cleanup(&mut request);
             solutions::tail::tail(event_loop, path, lines, done);
         });
+    });
+}
+
+fn a_timeout_that_spins() {
+    // SAFETY: these checks have no terms.
+    fails_with("30", &["lets the loop sleep", "was polled"], || unsafe {
+        checks::executor::run(|limit, work| {
+            let (mut limited, mut spins) = (solutions::executor::executor(limit, work), 0);
+            Box::pin(future::poll_fn(move |context| {
+                spins += 1;
+                if spins > 5 {
+                    return limited.as_mut().poll(context);
+                }
+                context.waker().wake_by_ref();
+                Poll::Pending
+            }))
+        });
+    });
+}
+
+fn a_watcher_that_is_never_closed() {
+    #[repr(transparent)]
+    struct Leaky(mem::ManuallyDrop<solutions::wrapper::Idle>);
+    impl Watcher for Leaky {
+        fn start(&self, mut callback: impl FnMut(&Self) + 'static) -> io::Result<()> {
+            // SAFETY: a `Leaky` is an `Idle` and nothing more.
+            (self.0).start(move |idle| callback(unsafe { &*ptr::from_ref(idle).cast() }))
+        }
+        fn stop(&self) {
+            self.0.stop();
+        }
+    }
+    // SAFETY: these checks have no terms.
+    fails_with("30", &["Leak"], || unsafe {
+        checks::wrapper::run(|it| Leaky(mem::ManuallyDrop::new(solutions::wrapper::wrapper(it))));
     });
 }

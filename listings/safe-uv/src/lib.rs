@@ -12,34 +12,65 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
+//! Errors are `io::Error`, times are `Duration`, and addresses are `SocketAddr`.
+//! [`Loop::as_raw`] leads to whatever is not wrapped, and gives the rules.
+//!
 //! # The contract
 //!
-//! - The loop and its handles are not `Send`. Pool work and its result must be.
-//! - Dropping a handle starts its close, and its memory goes in the close
-//!   callback. Handles and the loop may be dropped in any order, and
-//!   `mem::forget` only leaks.
-//! - A callback may drop or restart its own handle, or replace itself.
-//! - A nested [`Loop::run`] is refused with an error.
-//! - A panic in a callback or a job comes out of [`Loop::run`] as a panic, and
-//!   the loop can still be run or dropped.
-//! - Writes own their bytes, and [`TcpStream::queued_bytes`] shows backpressure.
-//! - A reader gets every byte before it gets the end of the stream.
-//! - A dropped [`Child`] leaves no zombie and delays nothing. A failed spawn leaves nothing.
-//! - A terminal leaves raw mode when its handle closes, and when the process exits.
-//! - [`Stdin`] and [`Stdout`] work on anything, change no flags, and never hold up the loop.
-//! - An error has the same `kind` on every system, but a `raw_os_error` only on Unix.
+//! ## Threads
+//!
+//! - The loop and its handles are neither `Send` nor `Sync`. A job, its result and a
+//!   channel's messages must be `Send`.
+//! - A [`Sender`] may outlive the loop or the receiver, and then gets its message back in an
+//!   error. Messages that were not yet delivered are dropped. The queue has no bound.
+//!
+//! ## Handles and callbacks
+//!
+//! - Dropping a handle closes it, as does `close`, which may be repeated. Its callback is
+//!   dropped later, when libuv has finished with it.
+//! - Handles and the loop may be dropped in any order, and `mem::forget` only leaks. Dropping
+//!   the loop closes every handle, and drops the callbacks uncalled. On a closed handle, `stop`
+//!   does nothing and `start` fails.
+//! - A callback may stop, restart, close or drop its own handle. If it replaces itself, it
+//!   finishes with its captures intact.
+//! - A nested [`Loop::run`] is refused with an error. A callback may run a different loop.
+//! - A panic in a callback or a job stops the loop at the end of that iteration, and comes out
+//!   of [`Loop::run`]. Of several, you get the first. The loop can still be run or dropped.
+//!   A destructor's panic comes out of whichever call dropped its value.
 //! - A [`Timer`] does not fire before its delay has passed.
-//! - A [`Sender`] may outlive the loop, and then gets an error.
+//!
+//! ## Input and output
+//!
+//! - The callback of a connect, a write or a shutdown is called once, unless the method itself
+//!   fails or the loop is dropped first. Closing the stream cancels those that have not finished.
+//! - Writes own their bytes. Their queue has no bound: watch [`TcpStream::queued_bytes`].
+//! - A reader gets every byte before the end of the stream, however often it stops and starts.
 //! - A datagram arrives whole, and a [`UdpSocket`] goes on receiving after an error.
+//! - [`Stdin`] and [`Stdout`] work on anything, change no flags, and never hold up the loop.
+//!   Closing a `Stdout` drops its unfinished writes.
+//! - An error has the same `kind` on every system, but a `raw_os_error` only on Unix.
+//!
+//! ## Nothing is left behind
+//!
+//! - Dropping the loop cancels the jobs that have not started and waits for the rest, so every
+//!   job must end. File requests, lookups and [`random()`] are jobs too.
 //! - A descriptor outlives the poll handle or the file requests that use it.
-//! - File requests, lookups and [`random()`] are jobs: dropping the loop waits for
-//!   those that have started and cancels the rest.
-//! - [`Loop::as_raw`] leads to whatever is not wrapped, and gives the rules.
+//! - A dropped [`Child`] runs on, unless you asked to have it killed. It leaves no zombie and
+//!   delays nothing. A failed spawn leaves nothing.
+//! - A terminal leaves raw mode when its handle closes, and when the process exits.
+//! - A signal gets back its earlier action when its last [`Signal`] stops, and in a forked child.
 //! - `process::exit` may be called from any callback, job or thread. It waits for
 //!   no job, unless it drops a thread-local loop that is not running.
 //!
-//! This is tested, on Linux and under Wine, and not proven. As anywhere in Rust, a
-//! destructor that panics while another panic is unwinding aborts the process.
+//! ## Limits
+//!
+//! - This is tested, on Linux and under Wine, and not proven.
+//! - As anywhere in Rust, a destructor that panics during another panic aborts the process.
+//!   One that panics while a refused call is dropping your closure leaks that call's error.
+//! - libuv aborts in a few places if the system refuses it something, such as a pool thread.
+//! - Once exit has begun, other threads that queue a job or change a signal watcher stop
+//!   there, so an `atexit` handler must not join them.
+//! - On Windows, signals come only from the console, and `SIGTERM` never arrives.
 //!
 //! # On a host's loop
 //!
@@ -55,6 +86,7 @@
 //!
 //! The process must have one libuv. If the host brings its own, patch `libuv-sys2` with
 //! the crate in this one's `host` folder, which reads the host's `uv.h` and links nothing.
+//! Its feature `system` links the system's libuv instead. The README has the lines for both.
 //! That needs libuv 1.46: an older one lacks `uv_pipe_connect2`, and the build fails.
 //!
 //! # Keeping a handle open

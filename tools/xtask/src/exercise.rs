@@ -13,17 +13,19 @@ use crate::folder::{entries, write_new};
 use crate::prerequisites::{BUILD, ensure_installed};
 use crate::shell::{cargo, command, root, workspace};
 
-/// In the order of the chapters.
-const EXERCISES: [(&str, &str); 9] = [
-    ("count", "Count, and clean up"),
-    ("teardown", "Empty a loop"),
-    ("batch", "Batch writes"),
-    ("alarm", "Ring until answered"),
-    ("throttle", "Limit a rate"),
-    ("map", "Map in parallel, in order"),
-    ("progress", "Report progress"),
-    ("tail", "Read the end of a file"),
-    ("chat", "Serve a chat room"),
+/// Each one's name, chapter and title.
+const EXERCISES: [(&str, u8, &str); 11] = [
+    ("count", 1, "Count, and clean up"),
+    ("teardown", 1, "Empty a loop"),
+    ("batch", 2, "Batch writes"),
+    ("alarm", 3, "Ring until answered"),
+    ("throttle", 3, "Limit a rate"),
+    ("map", 4, "Map in parallel, in order"),
+    ("progress", 5, "Report progress"),
+    ("tail", 6, "Read the end of a file"),
+    ("chat", 7, "Serve a chat room"),
+    ("wrapper", 10, "Wrap a handle"),
+    ("executor", 11, "Limit a future's time"),
 ];
 
 #[derive(clap::Args)]
@@ -41,7 +43,7 @@ pub fn check(options: &Options) -> Result<()> {
         return Ok(());
     };
     ensure!(
-        EXERCISES.iter().any(|(known, _)| *known == name),
+        EXERCISES.iter().any(|(known, ..)| *known == name),
         "no exercise is named `{name}`. {}",
         list()
     );
@@ -96,7 +98,7 @@ fn ensure_for_exercises(folder: &Path) -> Result<()> {
         let dependencies = table.get("dependencies");
         dependencies.is_some_and(|all| all.get("exercises").is_some())
     } else {
-        let answers = EXERCISES.map(|(name, _)| folder.join(format!("src/bin/{name}.rs")));
+        let answers = EXERCISES.map(|(name, ..)| folder.join(format!("src/bin/{name}.rs")));
         let counts = |entry: &DirEntry| {
             let name = entry.file_name().to_string_lossy();
             !name.starts_with('.') && name != "target" && name != "Cargo.lock"
@@ -152,8 +154,7 @@ fn explain_signal(status: std::process::ExitStatus) {
 fn list() -> String {
     let rows = EXERCISES
         .iter()
-        .zip(1..)
-        .map(|((name, title), chapter)| format!("\n  {name:<10}Chapter {chapter}: {title}"));
+        .map(|(name, chapter, title)| format!("\n  {name:<10}Chapter {chapter}: {title}"));
     format!(
         "Run `cargo xtask exercise NAME` with one of:{}",
         rows.collect::<String>()

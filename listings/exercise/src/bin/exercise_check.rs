@@ -29,6 +29,6 @@ fn main() -> ExitCode {
             }
         };
     }
-    dispatch!(count teardown batch alarm throttle map progress tail chat);
+    dispatch!(count teardown batch alarm throttle map progress tail chat wrapper executor);
     ExitCode::SUCCESS
 }

@@ -51,7 +51,6 @@ impl<Raw, S: State> Drop for Handle<Raw, S> {
 // ANCHOR_END: types
 
 impl<Raw, S: State> Handle<Raw, S> {
-    // ANCHOR: new
     /// # Safety
     /// `event_loop` is open and not being dropped. `Raw` is a handle type, and
     /// `init` is its init function, which keeps no pointer if it fails.
@@ -87,9 +86,7 @@ impl<Raw, S: State> Handle<Raw, S> {
             });
         }
     }
-    // ANCHOR_END: new
 
-    // ANCHOR: close
     /// # Safety
     /// The handle is open, and `new` made it with these types.
     #[inline]
@@ -101,9 +98,7 @@ impl<Raw, S: State> Handle<Raw, S> {
             S::close(handle, Some(Self::on_close));
         }
     }
-    // ANCHOR_END: close
 
-    // ANCHOR: enter
     /// Runs `body` from a callback, with a view of the handle that owns no share.
     ///
     /// # Safety
@@ -119,7 +114,6 @@ impl<Raw, S: State> Handle<Raw, S> {
             });
         }
     }
-    // ANCHOR_END: enter
 
     #[inline]
     pub fn state(&self) -> &S {
@@ -133,7 +127,6 @@ impl<Raw, S: State> Handle<Raw, S> {
         unsafe { &(*raw.cast::<Block<Raw, S>>()).state }
     }
 
-    // ANCHOR: open
     /// The pointer to give to libuv. A loop closes its handles before it goes,
     /// so while a handle is open its loop is too.
     #[inline]
@@ -150,7 +143,6 @@ impl<Raw, S: State> Handle<Raw, S> {
         // SAFETY: this reads only the handle, and our share keeps that alive.
         unsafe { (*self.header()).data.is_null() }
     }
-    // ANCHOR_END: open
 
     #[inline]
     pub fn close(&self) {

@@ -6,7 +6,6 @@ use std::mem::MaybeUninit;
 
 use crate::runtime::error::check;
 
-// ANCHOR: request
 /// `raw` comes first, so libuv's pointer to it is also a pointer to this.
 #[repr(C)]
 pub(crate) struct Request<Raw, T> {
@@ -30,4 +29,3 @@ impl<Raw, T> Request<Raw, T> {
         unsafe { Box::from_raw(raw.cast::<Self>()) }.owned
     }
 }
-// ANCHOR_END: request

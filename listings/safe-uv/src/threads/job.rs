@@ -24,7 +24,6 @@ impl Loop {
     ///
     /// Dropping the loop waits for a running job. `process::exit` cuts it short,
     /// as it does any thread, and `job` may call that itself.
-    // ANCHOR: queue_work
     pub fn queue_work<Job, T, Done>(&self, job: Job, done: Done) -> io::Result<()>
     where
         Job: FnOnce() -> T + Send + 'static,
@@ -45,10 +44,8 @@ impl Loop {
             })
         })
     }
-    // ANCHOR_END: queue_work
 }
 
-// ANCHOR: callbacks
 impl<Job: FnOnce() -> T, T, Done: FnOnce(&Loop, T)> Work<Job, T, Done> {
     unsafe extern "C" fn on_pool(raw: *mut uv_work_t) {
         // SAFETY: nothing else touches these fields until `on_loop`, the job and
@@ -76,4 +73,3 @@ impl<Job: FnOnce() -> T, T, Done: FnOnce(&Loop, T)> Work<Job, T, Done> {
         }
     }
 }
-// ANCHOR_END: callbacks
