@@ -6,6 +6,14 @@ pub use crate::io::tty::TtyKind as Tty;
 pub use crate::net::tcp::TcpKind as Tcp;
 
 /// A kind of stream. Only this crate can add one.
+///
+/// ```
+/// use safe_uv::{Stream, kind::Kind};
+///
+/// fn is_behind<K: Kind>(stream: &Stream<K>) -> bool {
+///     stream.queued_bytes() > 64 * 1024
+/// }
+/// ```
 pub trait Kind: sealed::Differences {}
 
 impl<K: sealed::Differences> Kind for K {}

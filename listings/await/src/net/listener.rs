@@ -14,6 +14,16 @@ use crate::{TcpStream, with_loop};
 type OnConnection = Box<dyn FnMut(&Loop, &safe_uv::TcpListener)>;
 
 /// A listening TCP socket. Dropping it closes it.
+///
+/// ```
+/// await_uv::block_on(async {
+///     let mut listener = await_uv::TcpListener::bind(([127, 0, 0, 1], 0).into())?;
+///     let client = std::net::TcpStream::connect(listener.local_addr()?)?;
+///     assert_eq!(listener.accept().await?.peer_addr()?, client.local_addr()?);
+///     std::io::Result::Ok(())
+/// })??;
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct TcpListener {
     socket: safe_uv::TcpListener,

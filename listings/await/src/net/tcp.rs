@@ -10,7 +10,19 @@ use crate::runtime::mailbox::Mailbox;
 use crate::runtime::{budget, executor};
 use crate::{Stream, lookup_host, with_loop};
 
-/// A TCP connection. [`Stream`] says how it reads and writes, and [`Compat`](crate::Compat) has an example.
+/// A TCP connection. [`Stream`] says how it reads and writes.
+///
+/// ```
+/// await_uv::block_on(async {
+///     let server = std::net::TcpListener::bind("127.0.0.1:0")?;
+///     let mut stream = await_uv::TcpStream::connect(server.local_addr()?).await?;
+///     stream.write(b"hello").await?;
+///     stream.shutdown().await?;
+///     assert_eq!(std::io::read_to_string(server.accept()?.0)?, "hello");
+///     std::io::Result::Ok(())
+/// })??;
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub type TcpStream = Stream<Tcp>;
 
 impl TcpStream {

@@ -11,6 +11,18 @@ use crate::runtime::executor;
 use crate::runtime::mailbox::Mailbox;
 
 /// A connection on a Unix socket, which to libuv is a pipe. Unix only.
+///
+/// ```
+/// await_uv::block_on(async {
+///     let folder = tempfile::tempdir()?;
+///     let path = folder.path().join("service.sock");
+///     let _listener = await_uv::UnixListener::bind(&path)?;
+///     let mut stream = await_uv::UnixStream::connect(&path).await?;
+///     stream.write(b"hello").await?;
+///     std::io::Result::Ok(())
+/// })??;
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub type UnixStream = Pipe;
 
 impl UnixStream {

@@ -34,8 +34,8 @@ pub struct Command {
 }
 
 macro_rules! settings {
-    ($($name:ident($($argument:ident: $type:ty),*) $(sets $slot:literal)?;)*) => {$(
-        #[doc = concat!("See [`safe_uv::Command::", stringify!($name), "`].")]
+    ($($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty),*) $(sets $slot:literal)?;)*) => {$(
+        $(#[$doc])*
         pub fn $name(&mut self, $($argument: $type),*) -> &mut Self {
             self.inner.$name($($argument),*);
             $(self.chosen[$slot] = true;)?
@@ -45,7 +45,8 @@ macro_rules! settings {
 }
 
 impl Command {
-    /// See [`safe_uv::Command::new`].
+    /// A command for `program`, which is looked up in the child's `PATH` if it has no directory.
+    /// No shell is involved.
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         Self {
             inner: safe_uv::Command::new(program),
@@ -54,17 +55,29 @@ impl Command {
     }
 
     settings! {
+        /// Adds an argument.
         arg(argument: impl AsRef<OsStr>);
+        /// Adds several arguments.
         args(arguments: impl IntoIterator<Item: AsRef<OsStr>>);
+        /// Sets a variable for the child.
         env(name: impl AsRef<OsStr>, value: impl AsRef<OsStr>);
+        /// Keeps a variable from the child.
         env_remove(name: impl AsRef<OsStr>);
+        /// Gives the child no variables but those that are set after this.
         env_clear();
+        /// Sets the directory in which the child starts.
         current_dir(directory: impl AsRef<Path>);
+        /// Says where the child's input comes from.
         stdin(stdio: impl Into<Stdio>) sets 0;
+        /// Says where the child's output goes.
         stdout(stdio: impl Into<Stdio>) sets 1;
+        /// Says where the child's standard error goes.
         stderr(stdio: impl Into<Stdio>) sets 2;
+        /// Makes the child lead a new session and process group, which the terminal's Ctrl-C does not reach.
         new_group(new_group: bool);
+        /// Gives the child a group, and follows those that leave it, as [`safe_uv::Command::track_descendants`] explains.
         track_descendants(track_descendants: bool);
+        /// Has the child killed if its [`Child`] is dropped while it runs.
         kill_on_drop(kill_on_drop: bool);
     }
 
@@ -137,7 +150,7 @@ pub struct Child {
 }
 
 impl Child {
-    /// See [`safe_uv::Child::id`].
+    /// The process id. Once the child has ended, the system may give it to another process.
     pub fn id(&self) -> u32 {
         self.process.id()
     }
@@ -181,17 +194,19 @@ impl Child {
         self.wait().await.map(drop)
     }
 
-    /// See [`safe_uv::Child::signal`].
+    /// Sends the child a signal, such as `libc::SIGTERM`. If it has ended, this does nothing.
+    /// On Windows, `SIGINT` and `SIGTERM` end it at once, with status 1.
     pub fn signal(&self, signal: c_int) -> io::Result<()> {
         self.process.signal(signal)
     }
 
-    /// See [`safe_uv::Child::signal_group`].
+    /// Sends a signal to the child's whole group, even after the child has ended. On Windows it
+    /// reaches only the child. It fails without [`Command::new_group`] or [`Command::track_descendants`].
     pub fn signal_group(&self, signal: c_int) -> io::Result<()> {
         self.process.signal_group(signal)
     }
 
-    /// See [`safe_uv::Child::group_exists`].
+    /// Whether the child, or any process in a group that it was given, is left.
     pub fn group_exists(&self) -> bool {
         self.process.group_exists()
     }

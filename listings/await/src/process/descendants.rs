@@ -13,6 +13,21 @@ const PAUSE: Duration = Duration::from_millis(40);
 const KILL_ROUNDS: usize = 50;
 
 /// How a tree of processes came to an end.
+///
+/// ```
+/// # #[cfg(unix)] {
+/// await_uv::block_on(async {
+///     use await_uv::{Command, Stopped};
+///     let child = Command::new("sleep").arg("60").new_group(true).spawn()?;
+///     let grace = std::time::Duration::from_secs(10);
+///     if child.stop_group(libc::SIGTERM, grace).await? == Stopped::Killed {
+///         eprintln!("it ignored the signal");
+///     }
+///     std::io::Result::Ok(())
+/// })??;
+/// # }
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stopped {
     /// Every process ended within the grace.

@@ -9,6 +9,18 @@ use crate::runtime::mailbox::Mailbox;
 
 /// Catches a signal for as long as it exists. When a signal's last watcher is
 /// dropped, the signal has its earlier action again.
+///
+/// ```
+/// # #[cfg(unix)] {
+/// await_uv::block_on(async {
+///     let mut hangup = await_uv::Signal::new(libc::SIGHUP)?;
+///     await_uv::Command::new("sh").args(["-c", "kill -HUP $PPID"]).status().await?;
+///     hangup.recv().await;
+///     std::io::Result::Ok(())
+/// })??;
+/// # }
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Signal {
     signal: c_int,

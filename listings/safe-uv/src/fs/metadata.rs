@@ -4,7 +4,16 @@ use std::time::{Duration, SystemTime};
 
 use libuv_sys2::{uv_fs_t, uv_stat_t};
 
-/// A file's type, size and time, from [`metadata`](super::metadata), which has an example.
+/// A file's type, size and time, from [`metadata`](super::metadata).
+///
+/// ```
+/// use safe_uv::{Loop, fs};
+///
+/// let event_loop = Loop::new()?;
+/// fs::metadata(&event_loop, ".", |_, found| assert!(found.unwrap().is_dir()))?;
+/// event_loop.run()?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Metadata {
     mode: u32,

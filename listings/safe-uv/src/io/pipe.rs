@@ -15,6 +15,12 @@ use crate::kind::sealed::Differences;
 use crate::runtime::closing::close_if_open;
 
 /// The kind of a [`Pipe`].
+///
+/// ```
+/// fn same(stream: safe_uv::Stream<safe_uv::kind::Pipe>) -> safe_uv::Pipe {
+///     stream
+/// }
+/// ```
 #[derive(Debug, Default)]
 pub struct PipeKind(());
 

@@ -18,6 +18,14 @@ use crate::runtime::error::check;
 use crate::runtime::handle::{Handle, State, common_methods};
 
 /// What a [`Poll`] waits for, or what it has found. Unix only.
+///
+/// ```
+/// use safe_uv::Ready;
+///
+/// fn can_read(found: Ready) -> bool {
+///     matches!(found, Ready::Readable | Ready::Both)
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ready {
     /// A read would not wait.

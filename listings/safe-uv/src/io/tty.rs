@@ -19,6 +19,12 @@ use crate::runtime::error::check;
 use crate::{Loop, Stream};
 
 /// The kind of a [`Tty`].
+///
+/// ```
+/// fn same(stream: safe_uv::Stream<safe_uv::kind::Tty>) -> safe_uv::Tty {
+///     stream
+/// }
+/// ```
 #[derive(Debug, Default)]
 pub struct TtyKind {
     /// libuv could not open the terminal again, so it finishes each write before it returns.

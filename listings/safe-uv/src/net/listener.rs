@@ -18,6 +18,19 @@ use crate::runtime::handle::{Handle, State, common_methods};
 use crate::{Loop, TcpStream, os};
 
 /// A listening TCP socket.
+///
+/// ```
+/// use safe_uv::{Loop, TcpListener};
+///
+/// let event_loop = Loop::new()?;
+/// let listener = TcpListener::bind(&event_loop, ([127, 0, 0, 1], 0).into(), |_, listener| {
+///     println!("{:?}", listener.accept().and_then(|stream| stream.peer_addr()));
+///     listener.close();
+/// })?;
+/// let _client = std::net::TcpStream::connect(listener.local_addr()?)?;
+/// event_loop.run()?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[must_use = "dropping a handle closes it"]
 pub struct TcpListener(Handle<uv_tcp_t, Listening>);
 

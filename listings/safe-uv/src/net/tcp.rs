@@ -20,6 +20,12 @@ use crate::runtime::error::check;
 use crate::{Loop, Stream, lookup_host};
 
 /// The kind of a [`TcpStream`].
+///
+/// ```
+/// fn same(stream: safe_uv::Stream<safe_uv::kind::Tcp>) -> safe_uv::TcpStream {
+///     stream
+/// }
+/// ```
 #[derive(Debug, Default)]
 pub struct TcpKind {
     pub(crate) loan: Loan,

@@ -22,6 +22,17 @@ use crate::runtime::handle::{Handle, State, common_methods};
 use crate::{Loop, Pipe, os};
 
 /// A connection on a Unix socket, which to libuv is a pipe. Unix only.
+///
+/// ```
+/// use safe_uv::{Loop, UnixStream};
+///
+/// let event_loop = Loop::new()?;
+/// let _stream = UnixStream::connect(&event_loop, "absent.sock", |_, _, result| {
+///     assert_eq!(result.unwrap_err().kind(), std::io::ErrorKind::NotFound);
+/// })?;
+/// event_loop.run()?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub type UnixStream = Pipe;
 
 impl UnixStream {

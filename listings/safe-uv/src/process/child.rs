@@ -22,11 +22,25 @@ const SIGKILL: c_int = 9;
 
 type OnExit = Box<dyn FnOnce(&Loop, &Child, ExitStatus)>;
 
-/// A process that [`Command::spawn`](crate::Command::spawn) has started, which has an example.
+/// A process that [`Command::spawn`](crate::Command::spawn) has started.
 ///
 /// Closing the handle early waits for nothing. The child runs on, unless the command said
 /// [`kill_on_drop`](crate::Command::kill_on_drop), and its callback is never called.
 /// On Unix a small thread then waits for it, so that it leaves no zombie.
+///
+/// ```
+/// # #[cfg(unix)] {
+/// use safe_uv::{Command, Loop};
+///
+/// let event_loop = Loop::new()?;
+/// let child = Command::new("sleep").arg("60").spawn(&event_loop, |_, _, status| {
+///     assert!(!status.success());
+/// })?;
+/// child.kill()?;
+/// event_loop.run()?;
+/// # }
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[must_use = "dropping a handle closes it"]
 pub struct Child(Handle<uv_process_t, Running>);
 

@@ -13,10 +13,17 @@ use libuv_sys2::{uv_stdio_container_t, uv_stdio_flags_UV_INHERIT_FD as UV_INHERI
 
 use crate::{Loop, Pipe};
 
-/// Where one of a child's standard descriptors leads. See [`Command`](crate::Command) for an example.
+/// Where one of a child's standard descriptors leads.
 ///
 /// It can also be made from a file or an end of [`io::pipe`]. The command then keeps that open
 /// until it is dropped, so drop the command before you wait for the pipe's end.
+///
+/// ```
+/// use safe_uv::{Command, Stdio};
+///
+/// let mut command = Command::new("make");
+/// command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::inherit());
+/// ```
 #[derive(Debug)]
 pub struct Stdio(Choice);
 

@@ -25,6 +25,19 @@ use crate::{Loop, os};
 ///
 /// On Windows only the console sends signals, such as `SIGINT` for Ctrl-C.
 /// `SIGTERM` can be watched there, but never comes.
+///
+/// ```
+/// # #[cfg(unix)] {
+/// use safe_uv::{Loop, Signal};
+///
+/// let event_loop = Loop::new()?;
+/// let hangup = Signal::new(&event_loop)?;
+/// hangup.start(libc::SIGHUP, |_, hangup| hangup.stop())?;
+/// std::process::Command::new("sh").args(["-c", "kill -HUP $PPID"]).status()?;
+/// event_loop.run()?;
+/// # }
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[must_use = "dropping a handle closes it"]
 pub struct Signal(Handle<uv_async_t, Watching>);
 

@@ -69,15 +69,53 @@ macro_rules! watcher {
 
 watcher! {
     /// Calls back in every iteration, and keeps the poll from sleeping while it is started.
+    ///
+    /// ```
+    /// use safe_uv::{Idle, Loop};
+    ///
+    /// let event_loop = Loop::new()?;
+    /// let (idle, mut pieces) = (Idle::new(&event_loop)?, 1..=3);
+    /// idle.start(move |_, idle| match pieces.next() {
+    ///     Some(piece) => println!("piece {piece}"),
+    ///     None => idle.stop(),
+    /// })?;
+    /// event_loop.run()?;
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
     Idle: uv_idle_t, uv_idle_init, uv_idle_start, uv_idle_stop
 }
 
 watcher! {
     /// Calls back just before each poll. It does not wake the loop.
+    ///
+    /// ```
+    /// use safe_uv::{Loop, Prepare};
+    ///
+    /// let event_loop = Loop::new()?;
+    /// let prepare = Prepare::new(&event_loop)?;
+    /// prepare.start(|_, prepare| {
+    ///     println!("about to poll");
+    ///     prepare.stop();
+    /// })?;
+    /// event_loop.run()?;
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
     Prepare: uv_prepare_t, uv_prepare_init, uv_prepare_start, uv_prepare_stop
 }
 
 watcher! {
     /// Calls back just after each poll. It does not wake the loop.
+    ///
+    /// ```
+    /// use safe_uv::{Check, Loop};
+    ///
+    /// let event_loop = Loop::new()?;
+    /// let check = Check::new(&event_loop)?;
+    /// check.start(|_, check| check.stop())?;
+    /// // Without an event, the poll would never end.
+    /// event_loop.queue_work(|| (), |_, ()| ())?;
+    /// event_loop.run()?;
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
     Check: uv_check_t, uv_check_init, uv_check_start, uv_check_stop
 }

@@ -12,6 +12,13 @@ use crate::Loop;
 use crate::runtime::handle::{Handle, common_methods};
 
 /// What an [`FsEvent`] has heard. Take it as a reason to look at the file.
+///
+/// ```
+/// fn may_concern(change: &safe_uv::Change, file: &str) -> bool {
+///     change.name.as_ref().is_none_or(|name| name == file)
+/// }
+/// assert!(may_concern(&safe_uv::Change::UNKNOWN, "settings.toml"));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Change {
