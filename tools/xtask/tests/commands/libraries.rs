@@ -48,10 +48,13 @@ fn project(outside: &Path, name: &str, dependencies: &str) -> PathBuf {
 #[ignore = "calls cargo; run by `cargo xtask test sweeps`"]
 fn both_work_from_their_packages() {
     let (outside, version) = (tempfile::tempdir().unwrap(), env!("CARGO_PKG_VERSION"));
-    let package = "package --offline --allow-dirty --no-verify --exclude-lockfile -p";
+    let package = "package --allow-dirty -p safe-uv -p await-uv";
+    run(
+        &root(),
+        env!("CARGO"),
+        &package.split(' ').collect::<Vec<_>>(),
+    );
     for name in ["safe-uv", "await-uv"] {
-        let arguments: Vec<_> = package.split(' ').chain([name]).collect();
-        run(&root(), env!("CARGO"), &arguments);
         let archive = fs::File::open(format!("{TARGET}/package/{name}-{version}.crate")).unwrap();
         tar::Archive::new(flate2::read::GzDecoder::new(archive))
             .unpack(&outside)
@@ -64,10 +67,7 @@ fn both_work_from_their_packages() {
             read(&root(), "LICENSE"),
             "{name}"
         );
-        assert!(
-            read(&unpacked, "Cargo.toml").contains("\ndescription = "),
-            "{name}"
-        );
+        assert!(read(&unpacked, "README.md").starts_with(&format!("# {name}")));
     }
     let dependencies = format!(
         "await-uv.path = '../await-uv-{version}'\nsafe-uv = '{version}'\n\
@@ -75,6 +75,23 @@ fn both_work_from_their_packages() {
     );
     let project = project(outside.path(), "from-packages", &dependencies);
     assert_eq!(run(&project, env!("CARGO"), &["run", "--offline"]), "3");
+
+    // The README's command gives the stand-in that `cargo xtask test old-libuv` builds.
+    let unpacked = outside.path().join(format!("safe-uv-{version}"));
+    let readme = fs::read_to_string(unpacked.join("README.md")).unwrap();
+    let restore = readme.lines().find(|line| line.starts_with("cp "));
+    run(&unpacked, "sh", &["-c", restore.unwrap()]);
+    let ours = root().join("listings/safe-uv/host");
+    let compare = [
+        "-r",
+        "-x",
+        "target",
+        "-x",
+        "Cargo.lock",
+        "host",
+        ours.to_str().unwrap(),
+    ];
+    run(&unpacked, "diff", &compare);
 }
 
 /// The repository is a new one with today's files, since the source may have come without git.
