@@ -12,6 +12,7 @@
  * @property {string} code
  * @property {string[]} programs The names of the programs that it shows.
  * @property {[string, string][]} terms Where each of its links in bold or in code leads, and the link's words.
+ * @property {string} [type] The full path of the library's type that it stands for.
  */
 
 /** @typedef {Map<number, number>} Scores For the index of each section that matches. */
@@ -21,7 +22,7 @@ const BOOST = { title: 3, subjects: 2, names: 3, trail: 1.2, prose: 1, code: 0.3
 /** What a section is worth for where it is. The first row that matches its address counts. */
 const PLACES = [
   // Pages that mention everything, and explain nothing.
-  { address: /^(reference\/api|troubleshooting\/index|licences)\.html/, opening: 0.1, other: 0.1 },
+  { address: /^(reference\/(api|libraries)|troubleshooting\/index|licences)\.html|^rustdoc\//, opening: 0.1, other: 0.1 },
   { address: /^(exercises|parts)\//, opening: 0.7, other: 0.7 },
   { address: /^troubleshooting\//, opening: 0.7, other: 1 },
   { address: /\/index\.html/, opening: 2, other: 1.1 },
@@ -106,6 +107,18 @@ function namesOf(sections) {
  */
 function errorOf({ url, title }) {
   return url.startsWith("reference/errors.html") ? (title.match(/^E[A-Z\d_]+\b/) ?? []) : [];
+}
+
+/**
+ * @param {Section} section
+ * @param {string} query
+ * @returns {boolean} Whether the query names its type, or a method of it. Case counts in a plain word: "timer" is a subject.
+ */
+function isTypeOf({ type }, query) {
+  const name = query.trim().replace(/(\b[A-Z]\w*)::\w+(\(\))?$/, "$1");
+  if (!type) return false;
+  const isPlain = /::[A-Z][a-z]*$/.test(type) && !name.includes("::");
+  return isPlain ? type.endsWith(`::${name}`) : `::${type}`.toLowerCase().endsWith(`::${name.toLowerCase()}`);
 }
 
 /**
@@ -220,6 +233,8 @@ function ranker(sections) {
       const score = sum(scores) * covered ** 2 * order * standing[id] * (cures ? 2 : 1);
       return { id, score, isNamed: terms.length === 1 && names[id].map(termOf).includes(terms[0]) };
     });
-    return found.sort((a, b) => b.isNamed - a.isNamed || b.score - a.score).map(({ id }) => id);
+    found.sort((a, b) => b.isNamed - a.isNamed || b.score - a.score);
+    const types = [...sections.keys()].filter((id) => isTypeOf(sections[id], query));
+    return [...new Set([...types, ...found.map(({ id }) => id)])];
   };
 }

@@ -32,4 +32,14 @@ for (const [place, address] of [
     await page.waitForURL(/libuv-from-rust\/timers\/restarting\.html/);
     assert.deepEqual(problems, []);
   });
+
+  test(`the archive's rustdoc and its search work from ${place}`, async () => {
+    const { page, problems } = await site.visit(address.replace("loop/running", "reference/libraries"));
+    await page.getByRole("link", { name: "Open the manual of await-uv" }).click();
+    await page.waitForURL(/rustdoc\/await_uv\/index\.html/);
+    await page.goto(`${page.url()}?search=start_repeating&filter-crate=safe_uv`);
+    await page.locator('.search-results a[href*="struct.Timer.html"]').first().click();
+    await page.waitForURL(/safe_uv\/struct\.Timer\.html/);
+    assert.deepEqual(problems, []);
+  });
 }

@@ -47,6 +47,7 @@ const SYMPTOMS = [
   ["every callback is late", "callbacks.html#every-callback-is-late-one-of-them-blocks-the-loop"],
   ["never exits", "running.html#the-program-never-exits-uv_run-does-not-return"],
   ["uv_run never returns", "running.html#the-program-never-exits-uv_run-does-not-return"],
+  ["block_on hangs", "running.html#a-task-waits-for-ever-block_on-does-not-return"],
   ["uv_run returns immediately", "running.html#the-program-exits-too-early-uv_run-returns-immediately"],
   ["uv_loop_close UV_EBUSY", "running.html#uv_loop_close-returns-uv_ebusy-resource-busy-or-locked"],
   ["resource busy or locked", "running.html#uv_loop_close-returns-uv_ebusy-resource-busy-or-locked"],
@@ -269,6 +270,25 @@ test("each name in the API index finds the section that teaches it, first", asyn
     const results = await searchEach(entries.map(({ name }) => spelling(name)));
     assert.deepEqual(entries.filter(({ section }, at) => results[at][0] !== section.replace("/troubleshooting/", "")), []);
   }
+});
+
+test("the libraries' page lists the types that rustdoc has, and search finds each", async () => {
+  const { page } = await site.visit("reference/libraries.html");
+  const paths = (selector) => page.locator(selector).evaluateAll((links) => links.map((link) => link.pathname));
+  const listed = await paths("main li > a");
+  const manuals = await page.locator('main p > a[href*="rustdoc/"]').evaluateAll((links) => links.map((link) => link.href));
+  assert.ok(manuals.length > 1, "this site has no rustdoc: run `cargo xtask build`");
+  const documented = [];
+  for (const manual of manuals) {
+    await page.goto(manual.replace("index.html", "all.html"));
+    documented.push(...(await paths(".all-items a")).filter((path) => /\/(struct|enum|trait|type)\./.test(path)));
+  }
+  // A type that one library takes from another is listed once.
+  const nameOf = (path) => path.split(".").at(-2);
+  assert.deepEqual(listed.filter((path) => !documented.includes(path)), []);
+  assert.deepEqual(documented.filter((path) => !listed.map(nameOf).includes(nameOf(path))), []);
+  const results = await searchEach(listed.map(nameOf));
+  assert.deepEqual(listed.filter((path, at) => !results[at].slice(0, FIRST).some((it) => it.startsWith(path))), []);
 });
 
 test("each error finds its entry first, with and without UV_", async () => {

@@ -14,7 +14,7 @@ const BOOK = process.env.BOOK ?? join(ROOT, "book");
 /** @returns {string[]} The address of each page, relative to the site. */
 export function pages() {
   const isPage = (/** @type {string} */ file) =>
-    file.endsWith(".html") && readFileSync(join(BOOK, file), "utf8").includes("<main>");
+    file.endsWith(".html") && !file.startsWith("rustdoc") && readFileSync(join(BOOK, file), "utf8").includes("<main>");
   return readdirSync(BOOK, { recursive: true }).filter(isPage).sort();
 }
 

@@ -10,9 +10,11 @@ mod dependencies;
 mod error_entry;
 mod exercise;
 mod expansion;
+mod exports;
 mod figure;
 mod library;
 mod listing;
+mod manual;
 mod markup;
 mod output;
 mod page;
@@ -39,7 +41,9 @@ pub use c_source::Libuv;
 use dependencies::Manifests;
 pub use dependencies::{Dependency, dependency_lines};
 pub use exercise::exercise_file;
+pub use exports::sources as rust_sources;
 use listing::Excerpt;
+pub use manual::{DOCUMENTED, Manual, RUSTDOC, WITH_RUSTDOC};
 use page::{Block, Kind};
 pub use program::Program;
 pub use project::Project;
@@ -178,6 +182,7 @@ impl Book {
                 expansion::render(self.libuv()?, file, symbol, cuts)
             }
             ("api-index", []) => api_index::render(self, page),
+            ("libraries", []) => Ok(Manual::read(&self.root)?.render(&top(page))),
             ("teaches", [_, ..]) => Ok(teaches::render(arguments)),
             ("error", [name]) => error_entry::render(&self.root, name),
             ("libuv-licence", []) => self.libuv()?.render_licence(),

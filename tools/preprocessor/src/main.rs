@@ -1,10 +1,11 @@
 //! The mdBook preprocessor: reads the book on standard input, and writes it back expanded.
 
 use std::io;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use preprocessor::Book;
+use preprocessor::{Book, Manual};
 
 fn main() -> ExitCode {
     match run() {
@@ -38,7 +39,13 @@ fn run() -> Result<()> {
     // mdBook copies these to the site, with every other file there that is not a page.
     let src = context.root.join(&context.config.book.src);
     preprocessor::pack_source(&context.root, &src)?;
-    preprocessor::write_search(&context.root, &src, &chapters)?;
+    let manual = Manual::read(&context.root)?;
+    preprocessor::write_search(&context.root, &src, &chapters, &manual)?;
+    chapters.for_each_chapter_mut(|chapter| {
+        if let Some(path) = &chapter.source_path {
+            chapter.content = manual.link_types(&Path::new("src").join(path), &chapter.content);
+        }
+    });
     preprocessor::name_chapters(
         &mut chapters,
         &context.config.book.title.unwrap_or_default(),

@@ -11,15 +11,16 @@ use mdbook_preprocessor::book::{Book, Chapter};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::{Value, json};
 
-use crate::{page, read};
+use crate::{Manual, page, read};
 
 /// theme/header.hbs names this file too.
 const SCRIPT: &str = "search-the-book.js";
 const PARTS: [&str; 4] = ["vendor/minisearch.js", "words.js", "rank.js", "mdbook.js"];
 
 /// Brings the script in `folder` up to date with `book`, whose pages are already expanded.
-pub fn write_search(root: &Path, folder: &Path, book: &Book) -> Result<()> {
-    let sections: Vec<Value> = book.chapters().flat_map(sections).collect();
+pub fn write_search(root: &Path, folder: &Path, book: &Book, manual: &Manual) -> Result<()> {
+    let pages = book.chapters().flat_map(sections);
+    let sections: Vec<Value> = pages.chain(manual.sections()).collect();
     let mut script = format!("const SECTIONS = {};\n", Value::from(sections));
     for part in PARTS {
         script += &read(&root.join("theme/search").join(part))?;

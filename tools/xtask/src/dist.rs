@@ -1,15 +1,14 @@
 //! `cargo xtask dist`: the site, which holds its own source, and the licences in one archive.
 
 use std::fs::{self, File};
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use preprocessor::Book;
 
-use crate::mdbook;
-use crate::shell::{root, run, workspace};
+use crate::shell::{root, workspace};
+use crate::site::{self, copy};
 
 const NAME: &str = "libuv-from-rust";
 const README: &str = "\
@@ -21,13 +20,14 @@ setup.html says how to run them.
 The book and its listings are under the MIT licence in LICENSE. The pages quote
 libuv, whose notices are in libuv-licences/. The site's own scripts and styles
 come from mdBook, under the Mozilla Public License 2.0; its source is at
-https://github.com/rust-lang/mdBook. The fonts' licences are in fonts/.
+https://github.com/rust-lang/mdBook. The fonts' licences are in fonts/, and those
+of rustdoc's fonts and scripts in rustdoc/static.files/.
 ";
 
 pub fn pack() -> Result<()> {
     let staging = tempfile::tempdir()?;
     let top = staging.path().join(NAME);
-    run(mdbook::ready()?.args(["build", "--dest-dir"]).arg(&top))?;
+    site::build(&top)?;
 
     copy(&root().join("LICENSE"), &top.join("LICENSE"))?;
     let book = Book::new(root());
@@ -46,11 +46,5 @@ pub fn pack() -> Result<()> {
     tar.append_dir_all(NAME, &top)?;
     tar.into_inner()?.finish()?;
     println!("{archive}");
-    Ok(())
-}
-
-fn copy(from: &Path, to: &Path) -> Result<()> {
-    fs::create_dir_all(to.parent().context("a folder")?)?;
-    fs::copy(from, to).with_context(|| format!("cannot copy {}", from.display()))?;
     Ok(())
 }

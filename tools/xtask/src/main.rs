@@ -14,6 +14,7 @@ mod old_libuv;
 mod passes;
 mod prerequisites;
 mod shell;
+mod site;
 mod suite;
 mod timing;
 mod trace;
@@ -34,7 +35,7 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         options: Vec<OsString>,
     },
-    /// Write the site to book/
+    /// Write the site to book/, with the libraries' manuals if libclang is installed
     Build,
     /// Install what the tests need, then run them: natively, under valgrind and in a browser
     Test {

@@ -30,7 +30,7 @@ pub fn serve(options: &[OsString]) -> Result<()> {
 }
 
 pub fn build() -> Result<()> {
-    run(ready()?.arg("build"))
+    crate::site::build(&shell::root().join("book"))
 }
 
 /// mdBook's command, once everything that it needs is compiled.

@@ -102,8 +102,7 @@ impl Need {
 
     fn is_present(&self) -> bool {
         match self.name {
-            // The same search that bindgen makes.
-            "libclang" => clang_sys::load_manually().is_ok(),
+            "libclang" => has_libclang(),
             "uv.h" => command("cc")
                 .args(["-E", "-include", "uv.h", "-xc", "/dev/null"])
                 .output()
@@ -114,6 +113,11 @@ impl Need {
             program => is_on_path(program),
         }
     }
+}
+
+/// The same search that bindgen makes.
+pub fn has_libclang() -> bool {
+    clang_sys::load_manually().is_ok()
 }
 
 pub fn ensure_installed(groups: &[&[Need]]) -> Result<()> {

@@ -1,6 +1,7 @@
 //! What the preprocessor makes of pages and projects.
 
 mod charts;
+mod manual;
 mod pages;
 mod projects;
 mod reference;
