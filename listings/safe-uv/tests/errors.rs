@@ -7,7 +7,7 @@ mod error;
 use std::ffi::c_int;
 use std::io;
 
-use error::{by_name, check, describe};
+use error::{by_name, check, describe, error_name};
 use libuv_sys2::uv_err_name_r;
 
 /// The kind of each of libuv's codes that has one, as `NAME=Kind`.
@@ -42,6 +42,8 @@ fn every_code_has_its_kind_and_its_message() {
 fn a_lookups_code_is_no_errno() {
     let unknown = check(libuv_sys2::uv_errno_t_UV_EAI_NONAME).unwrap_err();
     assert_eq!(unknown.to_string(), "unknown node or service");
+    assert_eq!(error_name(&unknown).unwrap(), "EAI_NONAME");
+    assert_eq!(error_name(&io::Error::from_raw_os_error(999_999)), None);
 }
 
 /// On Unix, this holds the table against std's.

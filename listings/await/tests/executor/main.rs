@@ -98,6 +98,8 @@ testkit::scenarios![
     control::a_guest_keeps_its_host_only_for_tasks_that_are_referenced,
     control::a_guest_may_be_dropped_by_its_own_task,
     sockets::both_halves_work_at_once,
+    sockets::an_adapter_gives_back_what_it_has_not_read,
+    sockets::datagrams_keep_their_order_whether_or_not_a_receiver_waits,
     sockets::connections_that_arrive_together_are_all_accepted,
     sockets::listeners_that_share_a_port_each_get_connections,
     sockets::a_port_above_65535_is_not_wrapped,

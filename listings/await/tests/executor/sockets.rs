@@ -162,3 +162,49 @@ pub fn a_write_that_is_too_long_sends_nothing() {
         assert_eq!(read_to_end(&mut far).await.len(), 0);
     });
 }
+
+pub fn an_adapter_gives_back_what_it_has_not_read() {
+    use futures::AsyncReadExt;
+    for rest in ["", " and more"] {
+        run(async move {
+            let mut listener = listener();
+            let port = listener.local_addr().unwrap().port();
+            let mut near = TcpStream::connect_host("localhost", port).await.unwrap();
+            let mut far = listener.accept().await.unwrap().compat();
+            assert_eq!(
+                near.local_addr().unwrap(),
+                far.get_ref().peer_addr().unwrap()
+            );
+            near.write(b"head body").await.unwrap();
+            far.read_exact(&mut [0; 5]).await.unwrap();
+            // These arrive behind the adapter's bytes, while nobody is reading.
+            near.write(rest.as_bytes()).await.unwrap();
+            near.shutdown().await.unwrap();
+            turns().await;
+            let all = crate::read_to_end(&mut far.into_inner()).await;
+            assert_eq!(all, format!("body{rest}").as_bytes());
+        });
+    }
+}
+
+pub fn datagrams_keep_their_order_whether_or_not_a_receiver_waits() {
+    run(async {
+        let socket = net::UdpSocket::bind("127.0.0.1:0").unwrap();
+        let socket = await_uv::UdpSocket::from_std(socket).unwrap();
+        let address = socket.local_addr().unwrap();
+        for round in 0..4 {
+            if round % 2 == 1 {
+                crate::abandon(socket.recv_from()).await;
+            }
+            for bytes in [&b"one"[..], b"", b"three"] {
+                socket.send_to(bytes, address).await.unwrap();
+            }
+            if round > 1 {
+                turns().await;
+            }
+            for bytes in [&b"one"[..], b"", b"three"] {
+                assert_eq!(socket.recv_from().await.unwrap(), (bytes.to_vec(), address));
+            }
+        }
+    });
+}

@@ -186,3 +186,23 @@ pub fn of_timers_that_are_always_due_starve_nothing() {
         event_loop.run().unwrap();
     }
 }
+
+pub fn can_be_run_one_turn_at_a_time() {
+    let (event_loop, log) = (Loop::new().unwrap(), Log::default());
+    assert!(!event_loop.is_alive());
+    let distant = timer(&event_loop, crate::support::NEVER, |_, _| unreachable!());
+    assert!(event_loop.run_nowait().unwrap());
+    distant.set_referenced(false);
+    let (start, seen, delay) = (
+        event_loop.now(),
+        log.clone(),
+        std::time::Duration::from_millis(20),
+    );
+    let _soon = timer(&event_loop, delay, move |event_loop, _| {
+        seen.push(event_loop.run_nowait().unwrap_err());
+    });
+    // A turn that did not sleep would take thousands.
+    assert!((0..10).any(|_| !event_loop.run_once().unwrap()));
+    log.expect(&["the loop is already running"]);
+    assert!(event_loop.now() >= start + delay);
+}

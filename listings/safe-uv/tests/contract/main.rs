@@ -1,5 +1,6 @@
 //! The contract in the crate's documentation, with a module for each subject.
 
+mod adopting;
 mod callbacks;
 mod children;
 mod dropping;
@@ -28,6 +29,13 @@ mod udp;
 mod watches;
 
 testkit::scenarios![
+    adopting::a_listener_and_a_stream_from_std_talk,
+    adopting::a_udp_socket_keeps_its_port_to_itself_and_has_options,
+    adopting::a_name_connects_or_gives_the_last_error,
+    #[cfg(unix)]
+    adopting::a_borrowed_descriptor_outlives_a_close_and_reaches_no_other_socket,
+    #[cfg(unix)]
+    adopting::a_unix_listener_leaves_a_file_that_it_did_not_make,
     dropping::memory_goes_in_the_close_callback,
     dropping::handles_and_the_loop_go_in_any_order,
     dropping::a_handle_that_outlives_its_loop_refuses_to_start,
@@ -43,6 +51,7 @@ testkit::scenarios![
     callbacks::may_restart_their_own_handle,
     callbacks::may_replace_themselves,
     callbacks::cannot_nest_a_run,
+    callbacks::can_be_run_one_turn_at_a_time,
     callbacks::may_run_another_loop,
     callbacks::come_in_the_order_of_the_phases,
     callbacks::wait_for_a_delay_counted_from_the_call,

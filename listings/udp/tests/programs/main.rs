@@ -2,5 +2,7 @@
 
 mod client;
 mod echo_server;
+#[cfg(target_os = "linux")]
+mod multicast;
 mod names;
 mod recvmmsg;
