@@ -35,6 +35,8 @@ pub fn a_udp_socket_keeps_its_port_to_itself_and_has_options() {
     );
     socket.set_ttl(7).unwrap();
     let socket = UdpSocket::from_std(&event_loop, socket).unwrap();
+    // Windows lets a socket that asks share any port.
+    #[cfg(unix)]
     assert!(UdpSocket::bind_reuse_address(&event_loop, socket.local_addr().unwrap()).is_err());
     assert_eq!(
         (socket.ttl().unwrap(), socket.multicast_ttl_v4().unwrap()),

@@ -33,7 +33,8 @@ fn isolated(body: impl FnOnce()) {
     if !probe.as_ref().is_ok_and(|probe| probe.status.success()) {
         // The harness would hide an `eprintln!`.
         let cause = "`unshare` and `ip` could not make a network namespace";
-        return writeln!(io::stderr(), "NOT RUN: {name}: {cause}: {probe:?}").unwrap();
+        _ = writeln!(io::stderr(), "NOT RUN: {name}: {cause}: {probe:?}");
+        return;
     }
     let mut again = unshare();
     again
