@@ -64,7 +64,6 @@ impl Place {
         }
     }
 
-    // ANCHOR: wait
     /// Gives the client time to read `count` more bytes.
     pub fn allow_for(&self, count: usize) {
         let earned = self.patience.mul_f64(count as f64 / CHUNK as f64);
@@ -87,5 +86,4 @@ impl Place {
         self.waiting.set(None);
         outcome
     }
-    // ANCHOR_END: wait
 }

@@ -56,8 +56,7 @@ impl Body {
     // ANCHOR_END: open
 
     pub(crate) fn open_cached(folder: &Path, path: PathBuf) -> Option<Self> {
-        let file = cached::open_beneath(folder, &path)?;
-        let metadata = file.metadata().ok()?;
+        let (file, metadata) = cached::open_beneath(folder, &path)?;
         let has_settled = version::time_to_settle(&metadata).is_none();
         has_settled.then(|| Self::new(file, path, metadata, true))
     }
@@ -97,6 +96,11 @@ impl Body {
         let now = self.file.metadata().map_err(failed)?;
         if bytes.len() - before < count as usize || !version::is_same(&self.metadata, &now) {
             return Err(failed(io::Error::other("it changed while being sent")));
+        }
+        // The last close of a deleted file frees its blocks, which is work for the pool.
+        #[cfg(unix)]
+        if std::os::unix::fs::MetadataExt::nlink(&now) == 0 {
+            self.is_local = false;
         }
         self.left -= count;
         Ok(())

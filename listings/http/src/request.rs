@@ -33,6 +33,9 @@ impl Request {
 /// The first request in `input` and its length, or `None` if it has not all arrived.
 pub fn parse(input: &[u8]) -> Result<Option<(Request, usize)>, StatusCode> {
     const TOO_LARGE: StatusCode = StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE;
+    if input.is_empty() {
+        return Ok(None);
+    }
     let mut fields = [httparse::EMPTY_HEADER; MAX_FIELDS];
     let mut head = httparse::Request::new(&mut fields);
     // With the slice, the same bytes get the same answer however they were split.

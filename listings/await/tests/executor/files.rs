@@ -135,5 +135,18 @@ pub fn only_local_regular_files_skip_the_pool() {
         assert!(safe_uv::fs::File::open_cached(path).is_none(), "{path:?}");
     }
     assert!(cached::metadata("/proc/version").is_none());
+    let (top, inner) = (folder.path(), folder.path().join("inner"));
+    std::fs::create_dir(&inner).unwrap();
+    std::fs::write(top.join("a"), "a").unwrap();
+    std::os::unix::fs::symlink("a", top.join("link")).unwrap();
+    std::os::unix::fs::symlink(".", top.join("here")).unwrap();
+    for path in ["../a".into(), top.join("a")] {
+        assert!(cached::open_beneath(&inner, &path).is_none(), "{path:?}");
+    }
+    for path in ["link", "here/a", "fifo"] {
+        assert!(cached::open_beneath(top, path.as_ref()).is_none(), "{path}");
+    }
+    let through = top.join("here/link");
+    run(async move { assert_eq!(fs::read(&through).await.unwrap(), b"a") });
     run(async { assert!(!fs::read("/proc/version").await.unwrap().is_empty()) });
 }

@@ -124,7 +124,6 @@ async fn accept(
                 continue;
             }
         };
-        // ANCHOR: accept
         while tasks.len() == capacity {
             places.retain(|place| place.strong_count() > 0);
             server
@@ -139,7 +138,6 @@ async fn accept(
         places.push(Rc::downgrade(&place));
         let task = converse(stream, place, Rc::clone(server));
         tasks.push(spawn(Abortable::new(task, registration)));
-        // ANCHOR_END: accept
     }
 }
 
@@ -240,11 +238,9 @@ async fn send(
 }
 // ANCHOR_END: send
 
-// ANCHOR: hang_up
 /// Ends our direction, and discards input until the client ends its own.
 async fn hang_up(stream: &mut TcpStream) -> io::Result<()> {
     stream.shutdown().await?;
     while stream.read().await?.is_some() {}
     Ok(())
 }
-// ANCHOR_END: hang_up

@@ -95,7 +95,7 @@ impl FileSender {
     ///
     /// The socket holds the file's own pages, so overwriting or cutting one changes bytes
     /// that are on their way. To keep those few, from this call on the socket counts as
-    /// full when 128 KiB wait to leave. Replacing the file by a rename changes none.
+    /// full when 512 KiB wait to leave. Replacing the file by a rename changes none.
     ///
     /// # Errors
     /// If the stream has been closed.
@@ -116,7 +116,7 @@ fn send(socket: usize, loan: Held, head: &[u8], file: &File, limit: usize) -> io
     // With a descriptor of our own, a close on the loop need not wait for the disk.
     drop(loan);
     let socket = socket2::Socket::from(socket);
-    socket.set_tcp_notsent_lowat(128 * 1024)?;
+    socket.set_tcp_notsent_lowat(512 * 1024)?;
 
     let sent = match head {
         [] => 0,

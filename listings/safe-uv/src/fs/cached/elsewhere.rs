@@ -1,6 +1,6 @@
 //! Other systems cannot be asked to fail instead of waiting, so everything goes to the pool.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::Path;
 
 use crate::fs::Metadata;
@@ -13,7 +13,7 @@ pub fn read(_: &Path) -> Option<Vec<u8>> {
     None
 }
 
-pub fn open_beneath(_: &Path, _: &Path) -> Option<File> {
+pub fn open_beneath(_: &Path, _: &Path) -> Option<(File, fs::Metadata)> {
     None
 }
 

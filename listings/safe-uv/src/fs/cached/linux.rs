@@ -1,7 +1,8 @@
 //! `RESOLVE_CACHED` and `RWF_NOWAIT`, which make a lookup and a read fail instead of waiting.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path};
 use std::sync::LazyLock;
 
@@ -13,6 +14,11 @@ use crate::fs::Metadata;
 
 /// Copying more than this would itself hold up the loop.
 const LONGEST: usize = 256 * 1024;
+
+/// `NONBLOCK` refuses to wait for another process's lease, and does nothing to a read.
+const TO_READ: OFlags = OFlags::CLOEXEC
+    .union(OFlags::NONBLOCK)
+    .union(OFlags::NOCTTY);
 
 /// `RESOLVE_CACHED` came in Linux 5.12. So this also rules out 5.9 and
 /// 5.10, where `RWF_NOWAIT` can report an end that is not there.
@@ -31,43 +37,53 @@ fn locate(from: impl AsFd, path: &Path, rules: ResolveFlags) -> Result<OwnedFd, 
     openat2(from, path, flags, Mode::empty(), rules)
 }
 
-/// Opens the very file that was found, whatever has become of its name. Also gives its length.
-fn reopen(found: OwnedFd) -> Option<(File, u64)> {
-    let metadata = local_metadata(found.as_fd()).filter(Metadata::is_file)?;
-    // `NONBLOCK` refuses to wait for another process's lease, and does nothing to a read.
-    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK;
-    let name = format!("/proc/thread-self/fd/{}", found.as_raw_fd());
-    let file = rustix::fs::open(name, flags, Mode::empty()).ok()?;
-    Some((file.into(), metadata.len()))
-}
-
 pub fn metadata(path: &Path) -> Option<Metadata> {
     local_metadata(locate(CWD, path, ResolveFlags::empty()).ok()?.as_fd())
 }
 
+/// Also gives the file's length.
 pub fn open(path: &Path) -> Option<(File, u64)> {
-    reopen(locate(CWD, path, ResolveFlags::empty()).ok()?)
+    match open_without_links(CWD, path) {
+        Err(Errno::LOOP) => {}
+        opened => return opened.ok().map(|(file, metadata)| (file, metadata.len())),
+    }
+    let found = locate(CWD, path, ResolveFlags::empty()).ok()?;
+    let metadata = local_metadata(found.as_fd()).filter(Metadata::is_file)?;
+    // By now a link could lead anywhere. This is slower, but is the very file that was found.
+    let name = format!("/proc/thread-self/fd/{}", found.as_raw_fd());
+    let file = rustix::fs::open(name, TO_READ, Mode::empty()).ok()?;
+    Some((file.into(), metadata.len()))
 }
 
 pub fn read(path: &Path) -> Option<Vec<u8>> {
     let ((file, length), mut bytes) = (open(path)?, Vec::new());
-    // A byte more shows whether the file has grown.
-    let room = usize::try_from(length).ok()?.checked_add(1)?;
-    (read_onto(&file, &mut bytes, room, Some(0)) && bytes.len() < room).then_some(bytes)
+    let length = usize::try_from(length).ok()?;
+    read_onto(&file, &mut bytes, length, Some(0)).then_some(bytes)
 }
 
-pub fn open_beneath(folder: &Path, path: &Path) -> Option<File> {
+pub fn open_beneath(folder: &Path, path: &Path) -> Option<(File, fs::Metadata)> {
     let descends = |part| matches!(part, Component::Normal(_) | Component::CurDir);
     if !path.components().all(descends) {
         return None;
     }
-    let found = match locate(CWD, &folder.join(path), ResolveFlags::NO_SYMLINKS) {
+    match open_without_links(CWD, &folder.join(path)) {
         // The link may be in the folder's own path, which is allowed.
         Err(Errno::LOOP) => locate(CWD, folder, ResolveFlags::empty())
-            .and_then(|folder| locate(folder, path, ResolveFlags::NO_SYMLINKS)),
-        found => found,
-    };
-    Some(reopen(found.ok()?)?.0)
+            .and_then(|folder| open_without_links(folder, path))
+            .ok(),
+        opened => opened.ok(),
+    }
+}
+
+fn open_without_links(from: impl AsFd, path: &Path) -> Result<(File, fs::Metadata), Errno> {
+    let rules = ResolveFlags::NO_SYMLINKS | ResolveFlags::CACHED;
+    let found = local_metadata(locate(&from, path, rules)?.as_fd());
+    let found = found.filter(Metadata::is_file).ok_or(Errno::AGAIN)?;
+    let file = File::from(openat2(from, path, TO_READ, Mode::empty(), rules)?);
+    match file.metadata() {
+        Ok(it) if it.is_file() && (it.dev(), it.ino()) == found.identity() => Ok((file, it)),
+        _ => Err(Errno::AGAIN),
+    }
 }
 
 pub fn is_local(file: &File) -> bool {

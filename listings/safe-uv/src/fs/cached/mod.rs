@@ -2,8 +2,8 @@
 //!
 //! Nothing here waits for a disk, a FIFO, a device, a server or a FUSE program. Each function
 //! does all of its work or else declines, as it also does on any error, so follow it with the
-//! same work on the pool. They succeed only on Linux 5.12 or later, on ext4, XFS, Btrfs,
-//! F2FS and tmpfs, and read no more than 256 KiB at once.
+//! same work on the pool. They succeed only on Linux 5.12 or later, on ext4, XFS, Btrfs
+//! and F2FS, and read no more than 256 KiB at once.
 //!
 //! ```
 //! use safe_uv::{Loop, fs};
@@ -23,7 +23,7 @@ pub(super) mod linux;
 #[cfg(target_os = "linux")]
 mod mounts;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::Path;
 
 use super::Metadata;
@@ -39,8 +39,9 @@ pub fn read(path: impl AsRef<Path>) -> Option<Vec<u8>> {
 }
 
 /// Opens a regular file for reading, if `path` leads to it from `folder` with no `..` and no
-/// symbolic link. The file [is local](is_local).
-pub fn open_beneath(folder: &Path, path: &Path) -> Option<File> {
+/// symbolic link. The file [is local](is_local). If the name passes to a FIFO during
+/// the call, that is opened without waiting, and closed again.
+pub fn open_beneath(folder: &Path, path: &Path) -> Option<(File, fs::Metadata)> {
     linux::open_beneath(folder, path)
 }
 

@@ -9,7 +9,7 @@ use rustix::fs::{AtFlags, Statx, StatxFlags, statx};
 use crate::fs::Metadata;
 
 /// Those that keep a cached file's metadata in memory, and ask nobody before they open it.
-const LOCAL: [&str; 7] = ["ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "tmpfs"];
+const LOCAL: [&str; 6] = ["ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs"];
 /// From Linux 6.8, a mount has a number that is never used again.
 const UNIQUE: StatxFlags = StatxFlags::from_bits_retain(0x4000);
 /// For how long a number that can be used again is trusted.
