@@ -13,9 +13,9 @@ use std::{fmt, io, thread};
 
 use libuv_sys2::{
     uv_cancel, uv_loop_alive, uv_loop_close, uv_loop_init, uv_loop_t, uv_now, uv_req_t,
-    uv_req_type_UV_WORK as UV_WORK, uv_run, uv_run_mode,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT,
-    uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE, uv_stop, uv_walk,
+    uv_req_type_UV_WORK as UV_WORK, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
+    uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT, uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE, uv_stop,
+    uv_walk,
 };
 
 use crate::os;
@@ -23,11 +23,19 @@ use crate::runtime::closing::close_any;
 use crate::runtime::error::check;
 use crate::runtime::host::{self, Guest};
 
-// ANCHOR: types
 /// An event loop.
 ///
 /// Dropping it closes every handle that is still open, and drops every
 /// callback without calling it. It waits for jobs that are running, and cancels the rest.
+///
+/// ```
+/// use safe_uv::Loop;
+///
+/// let event_loop = Loop::new()?;
+/// event_loop.queue_work(|| 6 * 7, |_, answer| assert_eq!(answer, 42))?;
+/// event_loop.run()?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub struct Loop(pub(crate) NonNull<Inner>);
 
 /// `raw` comes first, so a `*mut uv_loop_t` is also a pointer to this.
@@ -47,7 +55,6 @@ pub(crate) struct Inner {
     /// Set if a host owns the loop, which leaves `raw` unused.
     pub guest: Option<Box<Guest>>,
 }
-// ANCHOR_END: types
 
 impl Loop {
     /// Makes a loop. This fails when the process is out of descriptors.
@@ -68,7 +75,6 @@ impl Loop {
         }
     }
 
-    // ANCHOR: run
     /// Runs callbacks until nothing is left to wait for, or until [`stop`](Self::stop).
     ///
     /// # Errors
@@ -78,10 +84,10 @@ impl Loop {
     /// # Panics
     /// With the first panic of a callback or a job, once that iteration has finished.
     pub fn run(&self) -> io::Result<()> {
-        self.run_in(UV_RUN_DEFAULT)
+        self.run_in(UV_RUN_DEFAULT as u8)
     }
 
-    fn run_in(&self, mode: uv_run_mode) -> io::Result<()> {
+    fn run_in(&self, mode: u8) -> io::Result<()> {
         if self.inner().guest.is_some() {
             return Err(io::Error::other("only the host may run its loop"));
         }
@@ -89,14 +95,13 @@ impl Loop {
             return Err(io::Error::other("the loop is already running"));
         }
         // SAFETY: the loop is open, belongs to this thread and was not running.
-        unsafe { uv_run(self.raw(), mode) };
+        unsafe { uv_run(self.raw(), mode.into()) };
         self.inner().running.set(false);
         match self.inner().panic.take() {
             Some(payload) => panic::resume_unwind(payload),
             None => Ok(()),
         }
     }
-    // ANCHOR_END: run
 
     /// Runs one iteration, which sleeps if nothing is ready, and says whether the loop is still
     /// [alive](Self::is_alive). It may call none of your callbacks. It fails and panics as `run` does.
@@ -110,12 +115,12 @@ impl Loop {
     /// # Ok::<(), std::io::Error>(())
     /// ```
     pub fn run_once(&self) -> io::Result<bool> {
-        self.run_in(UV_RUN_ONCE).map(|()| self.is_alive())
+        self.run_in(UV_RUN_ONCE as u8).map(|()| self.is_alive())
     }
 
     /// Like [`run_once`](Self::run_once), but never sleeps.
     pub fn run_nowait(&self) -> io::Result<bool> {
-        self.run_in(UV_RUN_NOWAIT).map(|()| self.is_alive())
+        self.run_in(UV_RUN_NOWAIT as u8).map(|()| self.is_alive())
     }
 
     /// Whether there is a request, a closing handle, or an active and referenced one to wait for.
@@ -172,7 +177,6 @@ impl Loop {
         self.inner().dropping.get()
     }
 
-    // ANCHOR: enter
     /// The way from libuv back into Rust: runs `body`, and keeps a panic for `run`.
     ///
     /// # Safety
@@ -199,7 +203,6 @@ impl Loop {
             self.inner().keep_panic(payload);
         }
     }
-    // ANCHOR_END: enter
 
     /// Takes the requests that have not started off the pool's queue. Each still gets its callback.
     fn cancel_jobs(&self) {
@@ -226,7 +229,6 @@ impl Inner {
         })
     }
 
-    // ANCHOR: keep_panic
     #[cold]
     fn keep_panic(&self, payload: Box<dyn Any + Send>) {
         let earlier = self.panic.replace(Some(payload));
@@ -235,7 +237,6 @@ impl Inner {
         }
         self.stop();
     }
-    // ANCHOR_END: keep_panic
 
     fn stop(&self) {
         if self.running.get() {
@@ -245,7 +246,6 @@ impl Inner {
     }
 }
 
-// ANCHOR: drop
 impl Drop for Loop {
     fn drop(&mut self) {
         if self.inner().running.get() || os::pool_is_gone() {
@@ -273,7 +273,6 @@ impl Drop for Loop {
         }
     }
 }
-// ANCHOR_END: drop
 
 /// Makes a callback on a loop that may be a host's. For
 /// a guest, it then does what `run` and `drop` do after callbacks.
