@@ -126,3 +126,31 @@ fn further_names_can_be_allowed() {
     }
     site.stop();
 }
+
+/// A file that has only just been written always goes to the pool, and an older one need not.
+#[test]
+fn an_old_and_cached_file_is_no_easier_to_reach() {
+    let site = Site::new();
+    for name in ["old", ".env", ".git/config", "../outside"] {
+        site.write(name, "text");
+        let file = std::fs::File::options().write(true).open(site.path(name));
+        file.unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    #[cfg(unix)]
+    for (link, destination) in [("in", ".env"), ("out", "../outside")] {
+        std::os::unix::fs::symlink(destination, site.path(link)).unwrap();
+        std::fs::read(site.path(link)).unwrap();
+    }
+    assert_eq!(site.get("/old").text(), "text");
+    for target in [
+        "/.env",
+        "/.git/config",
+        "/../outside",
+        "/in",
+        "/out",
+        "/old/",
+    ] {
+        assert_eq!(site.get(target).status, 404, "{target}");
+    }
+    site.stop();
+}
