@@ -73,6 +73,8 @@ impl Traceable {
 /// Builds the listings called `names` in one run of cargo, for the book's tests.
 pub fn build_listings(names: &[&str]) -> Result<Vec<Traceable>> {
     let workspace = Workspace::open(&Path::new(BOOK).canonicalize()?.join("Cargo.toml"))?;
+    // These builds are kept, and would name their sources by a mirror that has gone.
+    ensure!(workspace.mirror.is_none(), "Cargo.lock is out of date");
     let mut arguments = vec!["--workspace"];
     arguments.extend(names.iter().flat_map(|name| ["--bin", name]));
     let _lock = lock()?;
@@ -124,6 +126,8 @@ fn build(workspace: &Workspace, arguments: &[&str]) -> Result<Vec<PathBuf>> {
         .arg(build_folder()?)
         .env("RUSTC_WORKSPACE_WRAPPER", wrapper(&libuv, &manifest)?)
         .env("CARGO_INCREMENTAL", "0")
+        // Unlike a flag from the wrapper, this also reaches a dependency outside the workspace.
+        .env("AWAIT_UV_TRACED", "1")
         // Lines for path dependencies outside the workspace, which the wrapper never sees.
         .env("CARGO_PROFILE_RELEASE_DEBUG", "line-tables-only")
         // The linker cannot wrap the calls inside a system's shared libuv.

@@ -22,6 +22,7 @@ const MOST_FINDINGS: usize = 50;
 pub enum Fault {
     Blocks,
     NeverEnds,
+    TasksWait,
     Busy,
     Spins,
     PoolFull,
@@ -35,6 +36,7 @@ impl Fault {
         match self {
             Self::Blocks => "callbacks.html#every-callback-is-late-one-of-them-blocks-the-loop",
             Self::NeverEnds => "running.html#the-program-never-exits-uv_run-does-not-return",
+            Self::TasksWait => "running.html#a-task-waits-for-ever-block_on-does-not-return",
             Self::Busy => "running.html#uv_loop_close-returns-uv_ebusy-resource-busy-or-locked",
             Self::Spins => "running.html#100-cpu-while-nothing-is-happening",
             Self::PoolFull => "callbacks.html#file-and-dns-callbacks-stall-while-jobs-run",

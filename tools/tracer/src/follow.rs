@@ -16,12 +16,16 @@ use crate::symbols::{Place, Symbols};
 
 const ALLOC_CALLBACK: u64 = 1;
 const POOL_CALLBACK: u64 = 2;
+const RUNTIME_ENTERED: u64 = 0;
+const TASK_SPAWNED: u64 = 1;
 
 pub struct Follower<'a> {
     pub symbols: Symbols<'a>,
     pub folder: Folder,
     pub findings: Findings,
     objects: Objects,
+    /// Those of `await-uv` that have not ended.
+    tasks: Objects,
     pool: Pool,
     loops: HashMap<u64, Loop>,
     /// The loop whose steps are kept: the first to run, until it is closed.
@@ -72,6 +76,7 @@ impl<'a> Follower<'a> {
             folder: Folder::default(),
             findings: Findings::default(),
             objects: Objects::default(),
+            tasks: Objects::default(),
             pool: Pool::default(),
             loops: HashMap::new(),
             followed: None,
@@ -104,6 +109,17 @@ impl<'a> Follower<'a> {
                 self.folder.output(&bytes[..b as usize], place);
             }
             Kind::LoopClose => self.loop_close(a, b == 0, record.rest),
+            Kind::Task if a == RUNTIME_ENTERED => self.objects.enter_runtime(c),
+            Kind::Task if a == TASK_SPAWNED => {
+                let task = Object {
+                    noun: "task",
+                    made: self.symbols.place(record.rest),
+                    event_loop: self.objects.get(c).map_or(0, |it| it.event_loop),
+                    ..Object::default()
+                };
+                self.tasks.add(b, task);
+            }
+            Kind::Task => _ = self.tasks.open.remove(&b),
         }
     }
 
@@ -155,8 +171,11 @@ impl<'a> Follower<'a> {
         }
         match api.role {
             Role::Init | Role::Request | Role::Job => {
+                // On Unix, the `Signal` of `safe-uv` is an async handle.
+                let is_signal = api.name == "async_init"
+                    && (self.symbols).passes_through(record.rest, "src/process/signal.rs");
                 let object = Object {
-                    noun: api.noun(),
+                    noun: if is_signal { "signal" } else { api.noun() },
                     made: place,
                     event_loop,
                     is_request: api.role != Role::Init,
@@ -368,7 +387,8 @@ impl<'a> Follower<'a> {
         let mut blameless = Vec::new();
         for (address, event_loop) in &self.loops {
             let objects = self.objects.on(*address);
-            let holders = list(objects.filter(|it| it.keeps_the_loop_alive()));
+            let handles = objects.filter(|it| it.keeps_the_loop_alive() && !it.holds_for_tasks);
+            let holders = list(handles.chain(self.tasks.on(*address)));
             // A program that calls `uv_run` over and over may be stopped between two calls.
             let is_running = event_loop.depth > 0 || event_loop.spin.is_recent(time);
             if !is_running || holders.is_empty() || stuck.contains(address) {
@@ -377,7 +397,11 @@ impl<'a> Follower<'a> {
                 blameless.push(holders);
             } else {
                 let sentence = format!("The loop did not end, because of {holders}.");
-                (self.findings).add(Fault::NeverEnds, holders, 0, sentence);
+                let fault = match self.tasks.on(*address).next() {
+                    Some(_) => Fault::TasksWait,
+                    None => Fault::NeverEnds,
+                };
+                self.findings.add(fault, holders, 0, sentence);
             }
         }
         blameless

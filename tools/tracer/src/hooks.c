@@ -205,7 +205,7 @@ static long thunk_for(long function, int api, int role, int which, long offset) 
 
 /* ---- The program's calls ---- */
 
-static __thread long submitting, submitting_api;
+static __thread long submitting, submitting_api, newest_async;
 
 static void report_queued(long request) {
   const char* size = getenv("UV_THREADPOOL_SIZE");
@@ -227,6 +227,9 @@ static long call(api_t* real, int api, int role, int callback, long* a, double x
   if (role == Job || role == Loop)
     handle = NULL;
   long loop = role == Init || handle == NULL ? a[0] : (long) handle->loop;
+
+  if (api == API_async_init)
+    newest_async = subject;
 
   /* Walking the stack is the dearest thing here, so it is left out where no finding needs it. */
   struct stack stack;
@@ -386,8 +389,27 @@ static size_t divert(int fd, const char* bytes, size_t length) {
   return length;
 }
 
+/* Takes a write that is really a report from await-uv's runtime/traced.rs. */
+static int take_task_report(int fd, const void* bytes, size_t length) {
+  enum { ENTERED, SPAWNED };
+  static __thread long runtime;
+  uint64_t words[3];
+  if (fd != 2 || length != sizeof(words) || memcmp(bytes, "\0a task", 8) != 0)
+    return 0;
+  memcpy(words, bytes, length);
+  struct stack stack = {0};
+  if (words[1] == ENTERED)
+    runtime = newest_async;
+  if (words[1] == SPAWNED && shared)
+    walk(&stack);
+  emit(TASK, words[1], words[2], runtime, 0, stack.frames, stack.count);
+  return 1;
+}
+
 ssize_t __real_write(int fd, const void* bytes, size_t length);
 ssize_t __wrap_write(int fd, const void* bytes, size_t length) {
+  if (take_task_report(fd, bytes, length))
+    return length;
   return is_output(fd) ? divert(fd, bytes, length) : __real_write(fd, bytes, length);
 }
 

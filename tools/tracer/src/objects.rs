@@ -22,6 +22,8 @@ pub struct Object {
     pub flags: u64,
     /// Whether it waits for clients or the like.
     pub serves: bool,
+    /// Whether it is the async handle with which `await-uv` keeps a loop alive for its tasks.
+    pub holds_for_tasks: bool,
     /// Where `uv_close` was called, if it has been.
     pub closed: Option<Place>,
     /// How many writes have joined its queue since that was empty, and its bytes after the first.
@@ -43,7 +45,7 @@ impl Object {
     }
 
     pub fn name_and_place(&self) -> String {
-        self.name() + &made_at(&self.made)
+        self.name() + &made_at(self.noun, &self.made)
     }
 
     pub fn state(&self) -> String {
@@ -69,6 +71,12 @@ impl Objects {
         self.has_other_handles |= !object.is_request && object.noun != "signal";
         self.closed.remove(&address);
         self.open.insert(address, object);
+    }
+
+    /// Notes that `await-uv` has made its handles, which are not the program's.
+    pub fn enter_runtime(&mut self, async_handle: u64) {
+        self.has_other_handles = false;
+        (self.open.entry(async_handle)).and_modify(|it| it.holds_for_tasks = true);
     }
 
     /// Undoes `add`, for a call that failed.
@@ -107,8 +115,12 @@ impl Objects {
     }
 }
 
-fn made_at(place: &Place) -> String {
-    place.iter().map(|at| format!(" (made at {at})")).collect()
+fn made_at(noun: &str, place: &Place) -> String {
+    let made = if noun == "task" { "spawned" } else { "made" };
+    place
+        .iter()
+        .map(|at| format!(" ({made} at {at})"))
+        .collect()
 }
 
 /// Names each object and its place. A crowd from one place is counted.
@@ -118,11 +130,11 @@ pub fn list<'a>(objects: impl Iterator<Item = &'a Object>) -> String {
         let group = groups.entry((object.noun, &object.made));
         group.or_default().push(object);
     }
-    let describe = |((_, made), mut group): ((_, &Place), Vec<&Object>)| {
+    let describe = |((noun, made), mut group): ((_, &Place), Vec<&Object>)| {
         group.sort_by_key(|object| object.number);
         let mut names: Vec<String> = group.iter().take(8).map(|it| it.name()).collect();
         names.extend((group.len() > 8).then(|| format!("{} more", group.len() - 8)));
-        join(names) + &made_at(made)
+        join(names) + &made_at(noun, made)
     };
     join(groups.into_iter().map(describe).collect())
 }

@@ -25,7 +25,7 @@ pub struct Workspace {
     /// Where cargo runs, so that it reads the project's own configuration.
     folder: PathBuf,
     pub metadata: Metadata,
-    _mirror: Option<TempDir>,
+    pub mirror: Option<TempDir>,
 }
 
 impl Project {
@@ -117,7 +117,7 @@ impl Workspace {
             command.current_dir(&folder).manifest_path(manifest);
             command.other_options(options).exec()
         };
-        let (metadata, _mirror) = match read(manifest, &[&host, "--locked"]) {
+        let (metadata, mirror) = match read(manifest, &[&host, "--locked"]) {
             Ok(metadata) => (metadata, None),
             // Cargo wants to write Cargo.lock, so it gets a copy.
             Err(_) => {
@@ -130,7 +130,7 @@ impl Workspace {
         Ok(Self {
             folder,
             metadata,
-            _mirror,
+            mirror,
         })
     }
 

@@ -2,7 +2,7 @@
  * other. What is written here survives a crash, and costs no system call. */
 
 enum { RING_WORDS = 1 << 20, MAP_BYTES = 1 << 28, MOST_FRAMES = 48 };
-enum { PHASE, CALL, REFUSED, STATE, QUEUED, ENTER, OWN_CODE, LEAVE, OUTPUT, LOOP_CLOSE };
+enum { PHASE, CALL, REFUSED, STATE, QUEUED, ENTER, OWN_CODE, LEAVE, OUTPUT, LOOP_CLOSE, TASK };
 
 static struct {
   _Atomic uint64_t head, padding[7], tail;

@@ -27,6 +27,7 @@ pub enum Kind {
     Leave,
     Output,
     LoopClose,
+    Task,
 }
 
 pub struct Record<'a> {
@@ -80,8 +81,8 @@ impl Ring {
     /// Hands over the records that are waiting.
     pub fn drain(&self, mut take: impl FnMut(Record)) {
         use Kind::*;
-        const KINDS: [Kind; 10] = [
-            Phase, Call, Refused, State, Queued, Enter, OwnCode, Leave, Output, LoopClose,
+        const KINDS: [Kind; 11] = [
+            Phase, Call, Refused, State, Queued, Enter, OwnCode, Leave, Output, LoopClose, Task,
         ];
         let words = self.words();
         let word = |at: u64| words[START + at as usize % RING_WORDS].load(Ordering::Relaxed);

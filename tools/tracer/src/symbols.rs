@@ -136,6 +136,16 @@ impl<'a> Symbols<'a> {
         })
     }
 
+    /// Whether `stack` has a line of a library's file whose path ends in `file`.
+    pub fn passes_through(&self, stack: &[u64], file: &str) -> bool {
+        stack.iter().any(|&address| {
+            let mut frames = self.loader.find_frames(address).ok();
+            let frames = std::iter::from_fn(|| frames.as_mut()?.next().ok()?);
+            let mut paths = frames.filter_map(|frame| frame.location?.file);
+            paths.any(|path| path.ends_with(file) && self.own_code.name(path.as_ref()).is_none())
+        })
+    }
+
     /// The function at `address`. If that is a library's, with one of the program's inlined, it is the latter.
     pub fn function(&mut self, address: u64) -> Rc<Function> {
         if let Some(function) = self.functions.get(&address) {

@@ -85,8 +85,26 @@ fn check_each_finding(release: bool) {
         "{starved}"
     );
 
-    let tasks = run(&build("tasks"), &[""], 60);
-    assert_finds(&tasks, "blocks", &["slow (", "tasks.rs:[async fn slow]"]);
+    let tasks = build("tasks");
+    let slow = run(&tasks, &[""], 60);
+    assert_finds(&slow, "blocks", &["slow (", "tasks.rs:[async fn slow]"]);
+    let waiting = run(&tasks, &["wait"], 2);
+    let places = [
+        "tasks.rs:[block_on]",
+        "task 4 (spawned at ",
+        "tasks.rs:[group.spawn]",
+    ];
+    assert_finds(&waiting, "A task waits", &places[..1]);
+    assert_finds(&waiting, "A task waits", &places[1..]);
+    for innocent in ["async", "task 2", "task 3"] {
+        assert!(
+            !waiting.findings[0].sentence.contains(innocent),
+            "{waiting}"
+        );
+    }
+    let signal = run(&tasks, &["signal"], 2);
+    let is_listed = signal.ending.contains("kept alive by signal 1");
+    assert!(is_listed && signal.findings.is_empty(), "{signal}");
     assert_eq!(inventory(top.path()), before);
 }
 
