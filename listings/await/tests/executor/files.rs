@@ -4,22 +4,14 @@ use std::io::ErrorKind;
 
 use await_uv::fs::{self, File};
 use await_uv::timeout;
-use tempfile::TempDir;
 
+use crate::system::Folder;
 use crate::{MOMENT, run};
-
-/// Not in the system's temporary folder, which may have no disk behind it.
-fn folder() -> TempDir {
-    TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))
-        .or_else(|_| TempDir::new())
-        .unwrap()
-}
 
 pub fn a_tree_is_made_copied_and_removed() {
     run(async {
-        let folder = folder();
-        let [top, deep, a, b, c] =
-            ["x", "x/y", "x/y/a", "x/b", "x/c"].map(|it| folder.path().join(it));
+        let folder = Folder::new();
+        let [top, deep, a, b, c] = ["x", "x/y", "x/y/a", "x/b", "x/c"].map(|it| folder.join(it));
         fs::create_dir_all(&deep).await.unwrap();
         fs::write(&a, "text").await.unwrap();
         assert_eq!(fs::copy(&a, &b).await.unwrap(), 4);
@@ -50,8 +42,8 @@ pub fn a_tree_is_made_copied_and_removed() {
 
 pub fn a_reader_that_never_waits_still_yields() {
     run(async {
-        let folder = folder();
-        let path = folder.path().join("a");
+        let folder = Folder::new();
+        let path = folder.join("a");
         fs::write(&path, "a").await.unwrap();
         let mut file = File::open(&path).await.unwrap();
         for kind in 0..5 {
@@ -76,8 +68,8 @@ pub fn what_is_cached_skips_the_pool_and_what_is_partly_cached_comes_whole() {
     use testkit::Run;
 
     run(async {
-        let folder = folder();
-        let (path, content) = (folder.path().join("a"), testkit::pattern(200_000));
+        let folder = Folder::new();
+        let (path, content) = (folder.join("a"), testkit::pattern(200_000));
         // Small writes make small pages, which can be dropped one by one.
         let mut file = File::create(&path).await.unwrap();
         for part in content.chunks(4096) {
@@ -92,7 +84,7 @@ pub fn what_is_cached_skips_the_pool_and_what_is_partly_cached_comes_whole() {
             assert!(File::open(&path).now_or_never().is_some());
             assert!(file.read_at(9, 9).now_or_never().is_some());
         } else {
-            eprintln!("not checked: this kernel or file system has no reads that never wait");
+            println!("not checked: this kernel or file system has no reads that never wait");
         }
         for kind in 0..3 {
             let mut forget = Command::new("dd");
@@ -104,7 +96,7 @@ pub fn what_is_cached_skips_the_pool_and_what_is_partly_cached_comes_whole() {
                 "count=0",
                 "status=none",
             ]);
-            forget.current_dir(&folder).run().success();
+            forget.current_dir(&*folder).run().success();
             let bytes = match kind {
                 0 => fs::read(&path).await,
                 1 => file.read_at(250_000, 0).await,
@@ -120,22 +112,22 @@ pub fn only_local_regular_files_skip_the_pool() {
     use safe_uv::fs::cached;
     use testkit::Run;
 
-    let folder = folder();
-    let fifo = folder.path().join("fifo");
+    let folder = Folder::new();
+    let fifo = folder.join("fifo");
     std::process::Command::new("mkfifo")
         .arg(&fifo)
         .run()
         .success();
     for path in [
         &fifo,
-        folder.path(),
+        &*folder,
         "/dev/zero".as_ref(),
         "/proc/version".as_ref(),
     ] {
         assert!(safe_uv::fs::File::open_cached(path).is_none(), "{path:?}");
     }
     assert!(cached::metadata("/proc/version").is_none());
-    let (top, inner) = (folder.path(), folder.path().join("inner"));
+    let (top, inner) = (&*folder, folder.join("inner"));
     std::fs::create_dir(&inner).unwrap();
     std::fs::write(top.join("a"), "a").unwrap();
     std::os::unix::fs::symlink("a", top.join("link")).unwrap();

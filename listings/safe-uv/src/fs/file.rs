@@ -103,7 +103,7 @@ impl File {
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
     pub fn open_cached(path: impl AsRef<Path>) -> Option<Self> {
         #[cfg(target_os = "linux")]
-        if let Some((file, _)) = super::cached::linux::open(path.as_ref()) {
+        if let Some((file, _)) = super::cached::system::open(path.as_ref()) {
             return Some(std::os::fd::OwnedFd::from(file).into());
         }
         None
@@ -116,7 +116,7 @@ impl File {
         // A read on the pool locks the file's position while it waits.
         #[cfg(target_os = "linux")]
         if Rc::strong_count(&self.0) == 1 && length > 0 {
-            use super::cached::linux::{is_local, read_onto};
+            use super::cached::system::{is_local, read_onto};
             // SAFETY: the descriptor is open, and this view never closes it.
             let file = unsafe { std::os::fd::FromRawFd::from_raw_fd(self.as_raw()) };
             let (file, mut bytes) = (mem::ManuallyDrop::new(file), Vec::new());

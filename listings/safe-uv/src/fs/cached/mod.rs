@@ -18,10 +18,11 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-#[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
-pub(super) mod linux;
 #[cfg(target_os = "linux")]
 mod mounts;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
+pub(super) mod system;
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -30,24 +31,24 @@ use super::Metadata;
 
 /// Gets the type, size and time of what `path` leads to, through any links.
 pub fn metadata(path: impl AsRef<Path>) -> Option<Metadata> {
-    linux::metadata(path.as_ref())
+    system::metadata(path.as_ref())
 }
 
 /// Reads the whole of a small regular file.
 pub fn read(path: impl AsRef<Path>) -> Option<Vec<u8>> {
-    linux::read(path.as_ref())
+    system::read(path.as_ref())
 }
 
 /// Opens a regular file for reading, if `path` leads to it from `folder` with no `..` and no
 /// symbolic link. The file [is local](is_local). If the name passes to a FIFO during
 /// the call, that is opened without waiting, and closed again.
 pub fn open_beneath(folder: &Path, path: &Path) -> Option<(File, fs::Metadata)> {
-    linux::open_beneath(folder, path)
+    system::open_beneath(folder, path)
 }
 
 /// Whether `file` is a regular file that is read through the cache of one of those file systems.
 pub fn is_local(file: &File) -> bool {
-    linux::is_local(file)
+    system::is_local(file)
 }
 
 /// Adds the next `length` bytes of `file` to `bytes`, or as many as the file has left.
@@ -55,5 +56,5 @@ pub fn is_local(file: &File) -> bool {
 ///
 /// It may wait unless the file [is local](is_local), and no other thread is reading it.
 pub fn read_onto(file: &File, bytes: &mut Vec<u8>, length: usize) -> bool {
-    linux::read_onto(file, bytes, length, None)
+    system::read_onto(file, bytes, length, None)
 }
