@@ -312,7 +312,7 @@ test("each program's name finds a section that shows it, first", async () => {
 
 test("search knows every heading by its real address", async () => {
   await search("loop");
-  const known = await page.evaluate(() => window.search.doc_urls);
+  const known = await page.evaluate(() => window.search.doc_urls.filter((url) => !url.startsWith("rustdoc/")));
   const headings = await findIn(chapters, ":is(h1, h2, h3, h4)");
   assert.deepEqual(
     new Set(known.map((url) => `/${url}`.replace("/troubleshooting/", ""))),

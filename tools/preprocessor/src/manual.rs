@@ -143,9 +143,9 @@ impl Manual {
         let candidates = candidates.into_iter().filter(|it| mentions(it) > 0);
         let rank = |it: &&Type| (imports(&it.library.replace('-', "_")), mentions(it));
         let best = candidates.max_by_key(rank)?;
-        let is_shown = page.contains(&format!("{}/src/", best.library));
-        let is_another = imports("(?:std|tokio|futures|napi)")
-            || !is_shown && has(format!(r"\b(?:struct|enum|trait|type) {name}\b"));
-        (rank(&best).0 || !is_another).then_some(best)
+        let is_shown = (DOCUMENTED.iter()).any(|(_, it)| page.contains(&format!("{it}/src/")));
+        let is_own = !is_shown && has(format!(r"\b(?:struct|enum|trait|type) {name}\b"));
+        let is_foreign = !rank(&best).0 && imports("(?:std|tokio|futures|napi)");
+        (!is_own && !is_foreign).then_some(best)
     }
 }

@@ -61,7 +61,7 @@ fn only_the_first_mention_of_a_librarys_own_type_is_linked() {
         "[`safe_uv::Timer`](a.md)",
         "safe-uv has std's `Command`",
         "safe-uv `Poll`, after use std::task::{Context, Poll};",
-        "safe-uv `Loop`, after struct Loop;",
+        "`Loop`, after use safe_uv::Loop; and struct Loop;",
     ] {
         assert_eq!(manual.link_types(page, text), text);
     }
