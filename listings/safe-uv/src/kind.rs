@@ -22,7 +22,9 @@ pub(crate) mod sealed {
     use std::ffi::c_int;
     use std::fmt;
 
-    use libuv_sys2::{uv_close, uv_close_cb, uv_handle_t, uv_stream_t};
+    use libuv_sys2::{uv_close_cb, uv_handle_t, uv_stream_t};
+
+    use crate::runtime::closing;
 
     /// Where the kinds differ. The defaults suit a socket.
     pub trait Differences: Default + fmt::Debug + Unpin + 'static {
@@ -54,7 +56,7 @@ pub(crate) mod sealed {
         #[inline]
         unsafe fn close(stream: *mut uv_handle_t, on_close: uv_close_cb) {
             // SAFETY: the caller vouches for both.
-            unsafe { uv_close(stream, on_close) };
+            unsafe { closing::close(stream, on_close) };
         }
 
         /// Takes the stream away from other threads, just before it closes.

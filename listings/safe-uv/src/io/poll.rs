@@ -7,13 +7,14 @@ use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
 use libuv_sys2::{
-    uv_close, uv_close_cb, uv_handle_t, uv_poll_event_UV_READABLE as UV_READABLE,
+    uv_close_cb, uv_handle_t, uv_poll_event_UV_READABLE as UV_READABLE,
     uv_poll_event_UV_WRITABLE as UV_WRITABLE, uv_poll_init, uv_poll_start, uv_poll_stop, uv_poll_t,
 };
 
 use crate::Loop;
 use crate::io::descriptor::close_but_keep_number;
 use crate::runtime::callback::Slot;
+use crate::runtime::closing;
 use crate::runtime::error::check;
 use crate::runtime::handle::{Handle, State, common_methods};
 
@@ -56,7 +57,7 @@ impl State for Polling {
             let number = Handle::<uv_poll_t, Self>::state_of(handle.cast())
                 .descriptor
                 .as_raw_fd();
-            uv_close(handle, on_close);
+            closing::close(handle, on_close);
             close_but_keep_number(number, handle);
         }
     }

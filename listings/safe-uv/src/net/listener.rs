@@ -4,8 +4,8 @@ use std::io;
 use std::net::SocketAddr;
 
 use libuv_sys2::{
-    uv_accept, uv_close, uv_close_cb, uv_handle_t, uv_listen, uv_stream_t, uv_tcp_bind,
-    uv_tcp_getsockname, uv_tcp_init, uv_tcp_open, uv_tcp_t,
+    uv_accept, uv_close_cb, uv_handle_t, uv_listen, uv_stream_t, uv_tcp_bind, uv_tcp_getsockname,
+    uv_tcp_init, uv_tcp_open, uv_tcp_t,
 };
 use socket2::SockAddr;
 
@@ -13,6 +13,7 @@ use crate::io::descriptor::{Duplicate, lends_descriptor};
 use crate::net::address::address_of;
 use crate::net::socket::hand_over;
 use crate::runtime::callback::Callback;
+use crate::runtime::closing;
 use crate::runtime::error::check;
 use crate::runtime::handle::{Handle, State, common_methods};
 use crate::{Loop, TcpStream, os};
@@ -49,7 +50,7 @@ impl State for Listening {
     unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
         // SAFETY: the caller vouches for both.
         unsafe {
-            uv_close(handle, on_close);
+            closing::close(handle, on_close);
             Handle::<uv_tcp_t, Self>::state_of(handle.cast())
                 .duplicate
                 .close(handle);

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::{io, ptr};
 
 use libuv_sys2::{
-    sockaddr, uv_buf_t, uv_close, uv_close_cb, uv_errno_t_UV_EMSGSIZE as UV_EMSGSIZE, uv_handle_t,
+    sockaddr, uv_buf_t, uv_close_cb, uv_errno_t_UV_EMSGSIZE as UV_EMSGSIZE, uv_handle_t,
     uv_udp_bind, uv_udp_connect, uv_udp_flags_UV_UDP_REUSEADDR as UV_UDP_REUSEADDR,
     uv_udp_get_send_queue_count, uv_udp_getsockname, uv_udp_init, uv_udp_open, uv_udp_recv_start,
     uv_udp_recv_stop, uv_udp_send, uv_udp_send_t, uv_udp_set_broadcast, uv_udp_t, uv_udp_try_send,
@@ -19,6 +19,7 @@ use crate::net::address::{address_of, copy_address};
 use crate::net::socket::hand_over;
 use crate::os::private::{keep_callbacks, mark_read_pending};
 use crate::runtime::callback::Slot;
+use crate::runtime::closing;
 use crate::runtime::error::check;
 use crate::runtime::handle::{Handle, State, common_methods};
 use crate::runtime::request::Request;
@@ -44,7 +45,7 @@ impl State for Udp {
     unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
         // SAFETY: the caller vouches for both.
         unsafe {
-            uv_close(handle, on_close);
+            closing::close(handle, on_close);
             Handle::<uv_udp_t, Self>::state_of(handle.cast())
                 .duplicate
                 .close(handle);

@@ -9,14 +9,15 @@ use std::path::{self, Path, PathBuf};
 use std::{fs, io};
 
 use libuv_sys2::{
-    uv_accept, uv_close, uv_close_cb, uv_handle_t, uv_listen, uv_pipe_connect2, uv_pipe_init,
-    uv_pipe_open, uv_pipe_t, uv_stream_t,
+    uv_accept, uv_close_cb, uv_handle_t, uv_listen, uv_pipe_connect2, uv_pipe_init, uv_pipe_open,
+    uv_pipe_t, uv_stream_t,
 };
 
 use crate::fs::path::to_c;
 use crate::io::descriptor::{Duplicate, lends_descriptor};
 use crate::net::socket::hand_over;
 use crate::runtime::callback::Callback;
+use crate::runtime::closing;
 use crate::runtime::error::check;
 use crate::runtime::handle::{Handle, State, common_methods};
 use crate::{Loop, Pipe, os};
@@ -131,7 +132,7 @@ impl State for Listening {
         }
         // SAFETY: the caller vouches for both.
         unsafe {
-            uv_close(handle, on_close);
+            closing::close(handle, on_close);
             state.duplicate.close(handle);
         }
     }

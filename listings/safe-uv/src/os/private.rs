@@ -13,6 +13,16 @@ pub(crate) unsafe fn close_callback(handle: *mut uv_handle_t) -> *mut uv_close_c
     unsafe { &raw mut (*handle).close_cb }
 }
 
+/// Whether libuv has reached the handle in its closing phase.
+///
+/// # Safety
+/// The handle has not been freed.
+pub(crate) unsafe fn has_finished_closing(handle: *mut uv_handle_t) -> bool {
+    const UV_HANDLE_CLOSED: u32 = 0x0000_0002;
+    // SAFETY: the caller vouches for the handle.
+    unsafe { (*handle).flags & UV_HANDLE_CLOSED != 0 }
+}
+
 /// The watcher of `SIGCHLD` that `uv_spawn` starts, and that closing the last child stops.
 ///
 /// # Safety

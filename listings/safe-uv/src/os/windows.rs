@@ -5,7 +5,9 @@ use std::ffi::c_int;
 use std::os::windows::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use libuv_sys2::{uv_close, uv_close_cb, uv_loop_t, uv_process_t};
+use libuv_sys2::{uv_close_cb, uv_loop_t, uv_process_t};
+
+use crate::runtime::closing;
 
 /// Winsock's `SOMAXCONN`.
 pub(crate) const BACKLOG: c_int = c_int::MAX;
@@ -48,7 +50,7 @@ pub(crate) unsafe fn before_spawn(_: Option<*mut uv_loop_t>) {}
 /// The handle is open, and `on_close` is its close callback.
 pub(crate) unsafe fn close_child(raw: *mut uv_process_t, on_close: uv_close_cb, _: Option<c_int>) {
     // SAFETY: the caller vouches for both.
-    unsafe { uv_close(raw.cast(), on_close) };
+    unsafe { closing::close(raw.cast(), on_close) };
 }
 
 pub(crate) fn exit_status(code: i64, _signal: c_int) -> ExitStatus {

@@ -1,5 +1,8 @@
 //! Closing a handle whose type is not known. While one of ours is open,
 //! its `data` is the function that closes it, and after that null.
+//!
+//! A host that is ending may close a guest's handles itself, with no callback.
+//! That leaves `data` as it was, and clears the second copy of the function.
 
 use std::ffi::c_void;
 use std::mem;
@@ -17,6 +20,32 @@ pub(crate) unsafe fn mark(
 ) {
     // SAFETY: the caller vouches for the handle. The second copy tells ours from a user's.
     unsafe { (*close_callback(handle), (*handle).data) = (Some(start_close), start_close as _) };
+}
+
+/// Whether a host has closed a handle that we have not.
+///
+/// # Safety
+/// The handle has been marked, and has not been freed.
+#[inline]
+pub(crate) unsafe fn by_host(handle: *mut uv_handle_t) -> bool {
+    // SAFETY: the caller vouches for the handle.
+    unsafe { (*close_callback(handle)).is_none() }
+}
+
+/// `uv_close`, unless a host got there first. Then the close only gains its callback.
+///
+/// # Safety
+/// The handle has been marked, we have not closed it, and `on_close` is its close callback.
+#[inline]
+pub(crate) unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
+    // SAFETY: libuv reads the callback only when it finishes the close.
+    unsafe {
+        if by_host(handle) {
+            *close_callback(handle) = on_close;
+        } else {
+            uv_close(handle, on_close);
+        }
+    }
 }
 
 /// Starts to close one of our handles, once.

@@ -254,7 +254,12 @@ impl Drop for Loop {
         self.inner().dropping.set(true);
         self.cancel_jobs();
         if let Some(guest) = &self.inner().guest {
+            let abandoned = guest.abandoned();
             guest.close_handles(); // Its last callback frees it.
+            for handle in abandoned {
+                // SAFETY: libuv is done with it, and closing it has put our callback back.
+                unsafe { (*os::private::close_callback(handle)).expect("a callback")(handle) };
+            }
             return;
         }
         // SAFETY: the loop is not running. From here on no callback is given

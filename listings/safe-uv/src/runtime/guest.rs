@@ -31,6 +31,11 @@ impl Loop {
     /// back, a later callback calls `on_gone`. The host may then close its loop. A panic in
     /// either closure is dropped. On Unix your library stays loaded from now on.
     ///
+    /// A host that is ending may close every handle itself, as Neovim does. Yours then count as
+    /// closed, and new handles and jobs are refused. Dropping them, or the guest, does the rest,
+    /// such as [killing a child](crate::Command::kill_on_drop), even after the loop has closed.
+    /// Drop the guest outside its callbacks then: if libuv holds nothing, the drop calls `on_gone`.
+    ///
     /// # Errors
     /// `AlreadyExists` if this copy of the library has a guest on `host` that has not gone.
     ///
@@ -38,8 +43,9 @@ impl Loop {
     /// - `host` is an initialised loop of the same copy of libuv that this crate calls.
     ///   It is not the [raw loop](Self::as_raw) of a `Loop` from [`new`](Self::new).
     /// - Until `on_gone`, it stays where it is, and only this thread uses it.
-    /// - The host leaves the guest's handles alone, even in a `uv_walk`, and
-    ///   does not run the loop from inside one of the guest's callbacks.
+    /// - The host leaves the guest's handles alone, even in a `uv_walk`, except that
+    ///   on Unix it may close all that are open, in one go and with a null callback.
+    /// - The host does not run the loop from inside one of the guest's callbacks.
     pub unsafe fn guest(
         host: *mut uv_loop_t,
         on_panic: impl Fn(Box<dyn Any + Send>) + 'static,
@@ -54,12 +60,12 @@ impl Loop {
         let this = Self(NonNull::from(Box::leak(Inner::new(Some(Box::new(guest))))));
         // SAFETY: the guest's last callback unlists it before it frees it. The host's loop is open.
         unsafe {
-            this.inner()
-                .guest
-                .iter()
-                .for_each(|guest| guest.list(this.0.cast()));
-            Handle::<uv_timer_t, _>::new(host, Anchor, |l, raw| uv_timer_init(l, raw))?
-                .leave_open();
+            let guest = this.inner().guest.as_ref().expect("its guest");
+            guest.list(this.0.cast());
+            let anchor =
+                Handle::<uv_timer_t, _>::new(host, Anchor, |l, raw| uv_timer_init(l, raw))?;
+            guest.anchor.set(Some(anchor.open()?.cast()));
+            anchor.leave_open();
         }
         Ok(this)
     }
@@ -80,6 +86,12 @@ impl Loop {
             .guest
             .iter()
             .for_each(|guest| guest.references.set(false));
+    }
+
+    /// Refuses a job once a host has closed the guest's handles.
+    #[inline]
+    pub(crate) fn admit_job(&self) -> io::Result<()> {
+        self.inner().guest.as_deref().map_or(Ok(()), Guest::admit)
     }
 
     /// Refuses `what` to a guest, whose signal handlers, exit hooks and threads could outlive its code.

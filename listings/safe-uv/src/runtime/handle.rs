@@ -7,7 +7,7 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 use std::rc::{Rc, Weak};
 
-use libuv_sys2::{uv_close, uv_close_cb, uv_handle_t, uv_loop_t, uv_ref, uv_unref};
+use libuv_sys2::{uv_close_cb, uv_handle_t, uv_loop_t, uv_ref, uv_unref};
 
 use crate::Loop;
 use crate::runtime::closing;
@@ -28,7 +28,7 @@ pub(crate) trait State {
     #[inline]
     unsafe fn close(handle: *mut uv_handle_t, on_close: uv_close_cb) {
         // SAFETY: the caller vouches for both.
-        unsafe { uv_close(handle, on_close) };
+        unsafe { closing::close(handle, on_close) };
     }
 }
 
@@ -60,6 +60,9 @@ impl<Raw, S: State> Handle<Raw, S> {
         state: S,
         init: impl FnOnce(*mut uv_loop_t, *mut Raw) -> c_int,
     ) -> io::Result<Self> {
+        // SAFETY: a guest lives for as long as it is listed.
+        let guest = host::find(event_loop).map(|guest| unsafe { guest.as_ref() });
+        guest.map_or(Ok(()), host::Guest::admit)?;
         let raw = UnsafeCell::new(MaybeUninit::uninit());
         let block = Rc::new(Block { raw, state });
         check(init(event_loop, Rc::as_ptr(&block).cast_mut().cast()))?;
@@ -69,7 +72,9 @@ impl<Raw, S: State> Handle<Raw, S> {
         // SAFETY: the handle is open, and this is how it must be closed.
         unsafe {
             closing::mark(header, Self::start_close);
-            host::handle_opened(event_loop, header);
+            if let Some(guest) = guest {
+                guest.handle_opened(header);
+            }
         }
         Ok(Self(block))
     }
@@ -141,7 +146,7 @@ impl<Raw, S: State> Handle<Raw, S> {
     #[inline]
     pub fn is_closed(&self) -> bool {
         // SAFETY: this reads only the handle, and our share keeps that alive.
-        unsafe { (*self.header()).data.is_null() }
+        unsafe { (*self.header()).data.is_null() || closing::by_host(self.header()) }
     }
 
     #[inline]
@@ -223,7 +228,7 @@ macro_rules! common_methods {
                 self.0.close();
             }
 
-            /// Whether the handle has been closed, by you or by dropping its loop.
+            /// Whether the handle has been closed, by you, by dropping its loop or by a host.
             #[inline]
             pub fn is_closed(&self) -> bool {
                 self.0.is_closed()

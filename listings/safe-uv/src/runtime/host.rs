@@ -6,12 +6,14 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
+use std::io;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use libuv_sys2::{uv_handle_t, uv_loop_t, uv_unref};
 
-use crate::runtime::closing::close_if_open;
+use crate::os::private::has_finished_closing;
+use crate::runtime::closing::{by_host, close_if_open};
 
 /// The guests on all threads. While it is 0, a callback pays one load for this module.
 static GUESTS: AtomicUsize = AtomicUsize::new(0);
@@ -34,6 +36,9 @@ pub(crate) struct Guest {
     /// Whether a new handle keeps the host running.
     pub references: Cell<bool>,
     pub may_spawn: Cell<bool>,
+    /// A handle that only the guest's drop closes, until that has.
+    pub anchor: Cell<Option<*mut uv_handle_t>>,
+    evicted: Cell<bool>,
     next: Link,
     /// The handles that dropping the guest has yet to close.
     to_close: RefCell<BTreeSet<*mut uv_handle_t>>,
@@ -55,6 +60,8 @@ impl Guest {
             on_gone,
             references: Cell::new(true),
             may_spawn: Cell::new(false),
+            anchor: Cell::new(None),
+            evicted: Cell::new(false),
             next: Cell::new(None),
             to_close: RefCell::default(),
             handles: Cell::new(0),
@@ -74,8 +81,37 @@ impl Guest {
         GUESTS.fetch_sub(1, Relaxed);
     }
 
+    /// Whether the host has closed our handles. It may have closed its loop too.
+    fn is_evicted(&self) -> bool {
+        // SAFETY: the anchor is forgotten before it can be freed.
+        self.evicted.get() || self.anchor.get().is_some_and(|it| unsafe { by_host(it) })
+    }
+
+    /// Says whether a handle or a job may be added.
+    #[cold]
+    pub fn admit(&self) -> io::Result<()> {
+        match self.is_evicted() {
+            true => Err(io::Error::other("the host is closing its loop")),
+            false => Ok(()),
+        }
+    }
+
+    /// The handles that the host has closed completely, for which libuv will make no callback.
+    /// In a callback there are none to be sure of, since libuv may be halfway through one.
+    pub fn abandoned(&self) -> Vec<*mut uv_handle_t> {
+        if !self.is_evicted() || self.depth.get() > 0 {
+            return Vec::new();
+        }
+        let handles = self.to_close.borrow();
+        // SAFETY: a handle is in the set only until its close callback.
+        let is_over = |&handle: &_| unsafe { has_finished_closing(handle) };
+        handles.iter().copied().filter(is_over).collect()
+    }
+
     /// Starts to close whatever is open, and says whether libuv has given every handle back.
     pub fn close_handles(&self) -> bool {
+        self.evicted.set(self.is_evicted());
+        self.anchor.set(None);
         for handle in self.to_close.take() {
             // SAFETY: a handle is in the set only until its close callback.
             unsafe { close_if_open(handle) };
@@ -83,27 +119,22 @@ impl Guest {
         self.handles.get() == 0
     }
 
+    /// # Safety
+    /// The handle is open.
+    #[cold]
+    pub unsafe fn handle_opened(&self, handle: *mut uv_handle_t) {
+        self.to_close.borrow_mut().insert(handle);
+        self.handles.set(self.handles.get() + 1);
+        if !self.references.get() {
+            // SAFETY: the caller vouches for the handle.
+            unsafe { uv_unref(handle) };
+        }
+    }
+
     #[cold]
     pub fn handle_closed(&self, handle: *mut uv_handle_t) {
         self.to_close.borrow_mut().remove(&handle);
         self.handles.set(self.handles.get() - 1);
-    }
-}
-
-/// Notes a new handle, if its loop is a host's.
-///
-/// # Safety
-/// The handle is open.
-#[inline]
-pub(crate) unsafe fn handle_opened(event_loop: *mut uv_loop_t, handle: *mut uv_handle_t) {
-    // SAFETY: a guest lives for as long as it is listed.
-    if let Some(guest) = find(event_loop).map(|guest| unsafe { guest.as_ref() }) {
-        guest.to_close.borrow_mut().insert(handle);
-        guest.handles.set(guest.handles.get() + 1);
-        if !guest.references.get() {
-            // SAFETY: the handle is open.
-            unsafe { uv_unref(handle) };
-        }
     }
 }
 

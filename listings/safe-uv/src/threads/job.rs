@@ -30,6 +30,7 @@ impl Loop {
         T: Send + 'static,
         Done: FnOnce(&Loop, T) + 'static,
     {
+        self.admit_job()?;
         let work = Work::<Job, T, Done> {
             job: Some(job),
             result: None,

@@ -14,6 +14,7 @@ pub(crate) fn submit<Raw, T>(
     owned: T,
     start: impl FnOnce(*mut Request<Raw, T>) -> c_int,
 ) -> io::Result<()> {
+    event_loop.admit_job()?;
     Request::submit(owned, |request| {
         let status = os::submit_job(|| start(request));
         if status < 0 {

@@ -105,6 +105,59 @@ pub fn leave_the_hosts_loop_and_handles_alone() {
     }
 }
 
+#[cfg(unix)]
+pub fn survive_a_host_that_closes_their_handles() {
+    unsafe extern "C" fn close(handle: *mut libuv_sys2::uv_handle_t, _: *mut std::ffi::c_void) {
+        // SAFETY: the walk gives it a handle.
+        unsafe {
+            if uv_is_closing(handle) == 0 {
+                uv_close(handle, None);
+            }
+        }
+    }
+
+    // The guest goes while its handles are closing, or after the loop itself has closed.
+    for loop_has_closed in [false, true] {
+        let (host, log) = (Host::new(), Log::default());
+        let guest = host.guest(&log);
+        guest.allow_children();
+        let dropped = timer(&guest, NEVER, |_, _| ());
+        let kept = timer(&guest, NEVER, holding(log.on_drop("released")));
+        let listener = TcpListener::bind(&guest, ([127, 0, 0, 1], 0).into(), |_, _| ()).unwrap();
+        let (sender, _receiver) = channel(&guest, |_, _, ()| unreachable!()).unwrap();
+        let (mut output, writer) = std::io::pipe().unwrap();
+        let child = Command::new("sleep")
+            .arg("600")
+            .stdout(std::os::fd::OwnedFd::from(writer))
+            .kill_on_drop(true)
+            .spawn(&guest, |_, _, _| unreachable!())
+            .unwrap();
+
+        // SAFETY: the loop is open. Once it has closed, its memory stays until the guest has gone.
+        unsafe {
+            libuv_sys2::uv_walk(host.0, Some(close), std::ptr::null_mut());
+            if loop_has_closed {
+                host.run();
+                assert_eq!(uv_loop_close(host.0), 0);
+            }
+        }
+        assert!(kept.is_closed() && listener.is_closed() && child.is_closed());
+        assert!(kept.restart(NOW).is_err());
+        assert!(Timer::new(&guest).is_err());
+        assert!(guest.queue_work(|| (), |_, ()| ()).is_err());
+        let _ = sender.send(());
+        drop((dropped, guest));
+        assert_eq!(output.read(&mut [0]).unwrap(), 0, "the child has ended");
+        if loop_has_closed {
+            // SAFETY: the loop is closed, and `Host` closes it again.
+            assert_eq!(unsafe { uv_loop_init(host.0) }, 0);
+        } else {
+            host.run();
+        }
+        log.expect(&["released", "gone"]);
+    }
+}
+
 pub fn go_only_after_their_last_job() {
     let (host, log) = (Host::new(), Log::default());
     let guest = host.guest(&log);

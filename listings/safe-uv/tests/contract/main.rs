@@ -77,6 +77,8 @@ testkit::scenarios![
     guests::leave_the_hosts_loop_and_handles_alone,
     guests::go_only_after_their_last_job,
     guests::may_be_dropped_by_their_own_callback,
+    #[cfg(unix)]
+    guests::survive_a_host_that_closes_their_handles,
     guests::hand_panics_to_on_panic,
     guests::come_one_to_a_loop_and_beside_ordinary_loops,
     guests::serve_tcp_and_cancel_its_requests,

@@ -5,10 +5,11 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::{io, ptr, thread};
 
-use libuv_sys2::{uv_close, uv_close_cb, uv_loop_t, uv_process_t, uv_signal_start, uv_signal_t};
+use libuv_sys2::{uv_close_cb, uv_loop_t, uv_process_t, uv_signal_start, uv_signal_t};
 
 use super::signal_action::{change_watchers, unblock};
 use crate::os::private::child_watcher;
+use crate::runtime::closing;
 
 /// With kqueue, libuv hears of a child's end without a signal.
 const USES_SIGCHLD: bool = cfg!(any(target_os = "linux", target_os = "android"));
@@ -45,7 +46,7 @@ pub(crate) unsafe fn close_child(
     // Closing the last child stops the loop's watcher.
     change_watchers(libc::SIGCHLD, || {
         // SAFETY: the caller vouches for both.
-        unsafe { uv_close(raw.cast(), on_close) };
+        unsafe { closing::close(raw.cast(), on_close) };
         0
     });
     // SAFETY: a null pointer asks for no status.
