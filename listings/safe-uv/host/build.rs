@@ -12,13 +12,16 @@ fn main() -> Result<(), Box<dyn Error>> {
     let folder = match env::var_os("HOST_UV_INCLUDE") {
         Some(folder) => folder.into(),
         None if cfg!(feature = "node") => headers_of_node()?,
+        None if cfg!(feature = "neovim") => headers_of_neovim()?,
         #[cfg(feature = "system")]
         None => pkg_config::get_variable("libuv", "includedir")?.into(),
         #[cfg(not(feature = "system"))]
         None => return Err(ADVICE.into()),
     };
     #[cfg(feature = "system")]
-    pkg_config::Config::new().atleast_version("1.46").probe("libuv")?;
+    pkg_config::Config::new()
+        .atleast_version("1.46")
+        .probe("libuv")?;
     bindgen::builder()
         .header(folder.join("uv.h").to_string_lossy())
         .clang_arg(format!("-I{}", folder.display()))
@@ -41,4 +44,17 @@ fn headers_of_node() -> Result<PathBuf, Box<dyn Error>> {
     let folders = [include.join("node"), include];
     let found = folders.into_iter().find(|it| it.join("uv.h").is_file());
     Ok(found.ok_or(format!("Node's headers are not installed: {ADVICE}"))?)
+}
+
+/// Those installed with the Neovim on PATH. Many builds have none, but libuv 1.x has one ABI.
+fn headers_of_neovim() -> Result<PathBuf, Box<dyn Error>> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let bin = env::split_paths(&path).find(|bin| bin.join("nvim").is_file());
+    let own = bin.map(|bin| bin.join("../include"));
+    let folders = [own, headers_of_node().ok(), Some("/usr/include".into())];
+    let found = folders
+        .into_iter()
+        .flatten()
+        .find(|it| it.join("uv.h").is_file());
+    Ok(found.ok_or(format!("libuv's headers are not installed: {ADVICE}"))?)
 }
