@@ -102,6 +102,7 @@ const SYMPTOMS = [
   ["baud rate", "children.html#no-handle-for-a-serial-port-and-no-call-to-set-its-baud-rate"],
   ["FATAL ERROR: Cannot create a handle without a HandleScope", "addons.html#node-aborts-cannot-create-a-handle-without-a-handlescope"],
   ["uv_loop_close() while having open handles", "addons.html#terminating-a-worker-aborts-node-uv_loop_close-while-having-open-handles"],
+  ["E5560 must not be called in a fast event context", "addons.html#neovim-e5560-must-not-be-called-in-a-fast-event-context"],
   ["addon nextTick runs late", "addons.html#a-promise-or-nexttick-runs-late-after-an-add-ons-callback"],
   ["addon exception swallowed", "addons.html#an-exception-thrown-in-an-add-ons-callback-vanishes"],
   ["addon second copy of libuv", "addons.html#an-add-on-has-its-own-copy-of-libuv"],
