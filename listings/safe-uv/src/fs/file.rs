@@ -212,6 +212,12 @@ impl File {
     {
         let (mut bytes, length) = (Vec::<u8>::new(), length.min(LONGEST));
         bytes.try_reserve_exact(length)?;
+        // Some AMD processors copy six times as slowly to just after the start of a page.
+        // The allocator would hand out that address for every read, so ask for another.
+        if length >= 4096 && matches!(bytes.as_ptr().addr() % 4096, 1..32) {
+            let _unlucky = mem::take(&mut bytes);
+            bytes.try_reserve_exact(length)?;
+        }
         let buffer = uv_buf_t {
             base: bytes.as_mut_ptr().cast(),
             len: length as _,
