@@ -42,8 +42,15 @@ impl Duplicate {
 pub(crate) unsafe fn close_but_keep_number(number: RawFd, handle: *mut uv_handle_t) {
     // SAFETY: the loop of a closing handle is open, and libuv has let go of the file.
     unsafe {
-        libc::dup2(libuv_sys2::uv_backend_fd((*handle).loop_), number);
-        libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC);
+        let placeholder = libuv_sys2::uv_backend_fd((*handle).loop_);
+        #[cfg(target_os = "linux")]
+        libc::dup3(placeholder, number, libc::O_CLOEXEC);
+        #[cfg(not(target_os = "linux"))]
+        libc::fcntl(
+            libc::dup2(placeholder, number),
+            libc::F_SETFD,
+            libc::FD_CLOEXEC,
+        );
     }
 }
 
