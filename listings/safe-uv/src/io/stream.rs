@@ -68,6 +68,14 @@ impl<K: Kind> State for Inner<K> {
 ///
 /// Writing to a peer that has gone raises `SIGPIPE`. A Rust program ignores
 /// that signal and sees an error, but a host in another language may not.
+///
+/// ```
+/// use safe_uv::{Stream, kind::Kind};
+///
+/// fn say_goodbye<K: Kind>(stream: &Stream<K>) -> std::io::Result<()> {
+///     stream.write(b"goodbye".to_vec(), |_, stream, _| stream.close())
+/// }
+/// ```
 #[must_use = "dropping a handle closes it"]
 pub struct Stream<K: Kind>(pub(crate) Handle<K::Raw, Inner<K>>);
 
@@ -191,7 +199,6 @@ impl<K: Kind> Stream<K> {
         }
     }
 
-    // ANCHOR: write
     /// Queues `bytes` behind any earlier writes, and calls `done` when the kernel has them all.
     ///
     /// The queue has no bound. While [`queued_bytes`](Self::queued_bytes) is
@@ -226,7 +233,6 @@ impl<K: Kind> Stream<K> {
             uv_write(request.cast(), stream, &buffer, 1, Some(on_write::<K, F>))
         })
     }
-    // ANCHOR_END: write
 
     fn check_write(&self, length: usize) -> io::Result<()> {
         if length > LONGEST_WRITE {
@@ -346,7 +352,6 @@ pub(crate) unsafe fn complete<K: Kind>(
     unsafe { Handle::enter(stream.cast(), Stream, call) };
 }
 
-// ANCHOR: on_alloc
 unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _suggested: usize, out: *mut uv_buf_t) {
     // SAFETY: libuv reads into this buffer and calls `on_read` before any other callback.
     // That holds for TCP and pipes on Windows too, where it waits for data with an empty buffer.
@@ -363,9 +368,7 @@ unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _suggested: usize, out: 
         });
     }
 }
-// ANCHOR_END: on_alloc
 
-// ANCHOR: on_read
 unsafe extern "C" fn on_read<K: Kind>(
     stream: *mut uv_stream_t,
     count: isize,
@@ -400,4 +403,3 @@ unsafe extern "C" fn on_read<K: Kind>(
         unsafe { Handle::enter(stream.cast(), Stream, call) };
     }
 }
-// ANCHOR_END: on_read

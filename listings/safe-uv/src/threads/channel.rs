@@ -41,7 +41,6 @@ pub fn channel<T: Send + 'static>(
     Ok((Sender(shared), Receiver(handle)))
 }
 
-// ANCHOR: shared
 struct Shared<T> {
     queue: Mutex<Queue<T>>,
     /// `None` once the receiver is closed. It is cleared before `uv_close`.
@@ -69,7 +68,6 @@ impl Waker {
         unsafe { uv_async_send(self.0) };
     }
 }
-// ANCHOR_END: shared
 
 impl<T> Shared<T> {
     fn lock(&self) -> MutexGuard<'_, Queue<T>> {
@@ -87,6 +85,19 @@ impl<T> Shared<T> {
 }
 
 /// Sends messages to a loop from any thread. Made by [`channel`].
+///
+/// ```
+/// use safe_uv::{Loop, channel};
+///
+/// let event_loop = Loop::new()?;
+/// let (sender, _receiver) = channel(&event_loop, |_, receiver, word: &str| {
+///     println!("{word}");
+///     receiver.close();
+/// })?;
+/// std::thread::spawn(move || sender.send("done"));
+/// event_loop.run()?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub struct Sender<T>(Arc<Shared<T>>);
 
 impl<T> Sender<T> {
@@ -150,6 +161,14 @@ impl<T> State for Inbox<T> {
 }
 
 /// The loop's end of a [`channel`].
+///
+/// ```
+/// let event_loop = safe_uv::Loop::new()?;
+/// let (sender, receiver) = safe_uv::channel(&event_loop, |_, _, n: u32| println!("{n}"))?;
+/// receiver.close();
+/// assert!(sender.send(1).is_err());
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[must_use = "dropping a handle closes it"]
 pub struct Receiver<T>(Handle<uv_async_t, Inbox<T>>);
 

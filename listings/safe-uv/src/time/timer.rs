@@ -24,6 +24,16 @@ thread_local! {
 ///
 /// A delay counts from the call, not from the loop's cached time. Its end is rounded
 /// up to a whole millisecond of the loop's clock, so a timer may be late but not early.
+///
+/// ```
+/// use safe_uv::{Loop, Timer};
+///
+/// let event_loop = Loop::new()?;
+/// let timer = Timer::new(&event_loop)?;
+/// timer.start(std::time::Duration::from_millis(10), |_, _| println!("due"))?;
+/// event_loop.run()?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[must_use = "dropping a handle closes it"]
 pub struct Timer(Handle<uv_timer_t, SmallSlot<OnTimer>>);
 
@@ -42,7 +52,6 @@ impl Timer {
         .map(Self)
     }
 
-    // ANCHOR: start
     /// Calls `callback` once, after `delay`. This replaces any earlier schedule and callback.
     #[inline]
     pub fn start(
@@ -76,7 +85,6 @@ impl Timer {
             IN_OPEN_BATCH.replace(false);
         }
     }
-    // ANCHOR_END: start
 
     /// Calls `callback` after each `period` of at least a millisecond. This replaces any
     /// earlier schedule and callback. Ticks drift, and missed ones are not made up, so tick
