@@ -13,7 +13,7 @@ use preprocessor::Project;
 
 use crate::chapters::listings;
 use crate::mdbook;
-use crate::prerequisites::{BUILD, LISTINGS, Need, SITE, ensure_installed};
+use crate::prerequisites::{BUILD, LISTINGS, Need, SITE, ensure_installed, has_neovim};
 use crate::shell::{cargo, command, root, run, workspace};
 use crate::suite::{self, Binary};
 use crate::timing::announce;
@@ -30,6 +30,9 @@ const SWEEPS: &[(&str, &str)] = &[
     ("tools/tracer", "in_an_optimised_build"),
     ("listings/setup", ".new_project"),
     ("listings/setup", ".no_libclang"),
+    ("listings/napi-uv", "the_manual_"),
+    ("listings/node-async", "a_copy_"),
+    ("listings/nvim-plugin", ".new_project"),
     ("listings/node-addon", "terminated_workers_"),
 ];
 
@@ -83,6 +86,7 @@ pub fn sweeps() -> Result<()> {
         })
     });
     run_jobs(jobs, 2)?;
+    crate::newest_node::test(&binaries)?;
 
     announce("the listings' other tests, under valgrind");
     under_valgrind(binaries.iter().filter(|it| it.name != "transcripts"))?;
@@ -96,6 +100,10 @@ pub fn chapter(topic: &str) -> Result<()> {
     prepare(&[BUILD, LISTINGS])?;
     announce("debug build");
     let mut binaries = build_projects(&projects)?;
+    ensure!(
+        binaries.len() + packages.len() > 0,
+        "nothing could be tested"
+    );
     if !packages.is_empty() {
         binaries.extend(suite::build(&mut suite::of_packages(&packages))?);
     }
@@ -116,9 +124,13 @@ fn prepare(needs: &[&[Need]]) -> Result<()> {
     ensure_installed(needs)
 }
 
+fn has_its_host(project: &&Project) -> bool {
+    project.name != "nvim-plugin" || has_neovim()
+}
+
 fn build_projects(projects: &[Project]) -> Result<Vec<Binary>> {
     let mut binaries = Vec::new();
-    for project in projects {
+    for project in projects.iter().filter(has_its_host) {
         binaries.extend(suite::build(&mut suite::of_project(project)?)?);
     }
     Ok(binaries)
@@ -204,7 +216,7 @@ pub fn refresh(topic: Option<&str>) -> Result<()> {
     );
     let (packages, projects) = listings(topic)?;
     ensure_installed(&[BUILD, LISTINGS])?;
-    for project in &projects {
+    for project in projects.iter().filter(has_its_host) {
         announce(&format!("recording {}", project.name));
         run(suite::of_project(project)?
             .env("LISTINGS_REFRESH", "1")

@@ -131,6 +131,22 @@ pub fn ensure_installed(groups: &[&[Need]]) -> Result<()> {
     needs.iter().try_for_each(|need| need.ensure_new_enough())
 }
 
+/// Installs Neovim if need be. Few distributions have one that is new enough, so it may stay missing.
+pub fn has_neovim() -> bool {
+    let neovim = need("nvim", ["neovim"; 3]).since(0, 11);
+    if conda::is_available() && neovim.ensure_new_enough().is_err() {
+        eprintln!("note: installing Neovim from conda-forge, under the target folder");
+        let _ = conda::install("nvim", "=0.12", &[]).inspect_err(|error| eprintln!("{error}"));
+    }
+    let found = neovim.ensure_new_enough().is_ok();
+    if !found {
+        eprintln!(
+            "NOT CHECKED: listings/nvim-plugin, which needs Neovim 0.11, or micromamba to install it"
+        );
+    }
+    found
+}
+
 fn install_missing(needs: &[&Need]) -> Result<()> {
     let missing = || -> Vec<&Need> {
         let needs = needs.iter().copied();

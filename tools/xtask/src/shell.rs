@@ -31,11 +31,12 @@ pub fn installed(package: &str) -> PathBuf {
     target.join("conda").join(package)
 }
 
-/// PATH, after the Node that was installed here, if there is one.
+/// PATH, after the Node and the Neovim that were installed here, if any.
 pub fn search_path() -> OsString {
     let path = env::var_os("PATH").unwrap_or_default();
-    let ours = Some(installed("nodejs").join("bin")).filter(|bin| bin.is_dir());
-    env::join_paths(ours.into_iter().chain(env::split_paths(&path))).unwrap_or(path)
+    let bins = ["nodejs", "nvim"].map(|package| installed(package).join("bin"));
+    let ours = bins.into_iter().filter(|bin| bin.is_dir());
+    env::join_paths(ours.chain(env::split_paths(&path))).unwrap_or(path)
 }
 
 pub fn command(program: impl AsRef<OsStr>) -> Command {
