@@ -10,7 +10,7 @@ use crate::host::Kept;
 
 /// An argument for [`Promise::abort_on`](crate::Promise::abort_on).
 ///
-/// ```
+/// ```test_harness
 /// use napi_uv::{AbortSignal, Promise};
 ///
 /// #[napi_derive::napi]

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 /// A JavaScript function that a task can call any number of times. It does not keep
 /// Node running. For several arguments, `Args` is napi-rs's `FnArgs<(A, B)>`.
 ///
-/// ```
+/// ```test_harness
 /// use napi::bindgen_prelude::Function;
 /// use napi_uv::{Callback, Promise, Result};
 ///

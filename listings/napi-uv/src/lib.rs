@@ -3,7 +3,7 @@
 //! There is no second runtime and no thread. A future need not be `Send`, and
 //! it does its I/O with [`await_uv`]. `cargo xtask new node_async DIR` makes a project.
 //!
-//! ```
+//! ```test_harness
 //! use napi_derive::napi;
 //! use napi_uv::Promise;
 //!

@@ -1,0 +1,18 @@
+use std::env;
+
+fn main() {
+    // `#[napi]` describes each export there, and build.js turns that into TypeScript.
+    let out = env::var("OUT_DIR").expect("cargo sets OUT_DIR");
+    println!("cargo::rustc-env=NAPI_TYPE_DEF_TMP_FOLDER={out}");
+
+    // The library uses functions that only Node has. Linux needs no flag for that.
+    println!("cargo::rerun-if-env-changed=NODE_LIB_DIR");
+    match env::var("CARGO_CFG_TARGET_OS").as_deref() {
+        Ok("macos") => println!("cargo::rustc-link-arg=-Wl,-undefined,dynamic_lookup"),
+        Ok("windows") => {
+            let folder = env::var("NODE_LIB_DIR").expect("NODE_LIB_DIR, the folder of node.lib");
+            println!("cargo::rustc-link-arg={folder}\\node.lib");
+        }
+        _ => {}
+    }
+}
