@@ -87,7 +87,7 @@ test("the keyboard reaches the copy button of a plain block", async () => {
 });
 
 test("a stepper meets WCAG AA in the middle of a run", async () => {
-  const { page } = await site.visit("loop/running.html");
+  const { page } = await site.visit("watchers/index.html");
   const next = page.getByRole("button", { name: "Next callback" }).first();
   for (let press = 0; press < 3; press++) await next.click();
   await page.locator(".stepper-output .fresh, .stepper-handles .changed").first().waitFor();

@@ -16,7 +16,7 @@ after(async () => {
   rmSync(folder, { recursive: true });
 });
 
-const PAGE = "libuv-from-rust/loop/running.html";
+const PAGE = "libuv-from-rust/watchers/index.html";
 for (const [place, address] of [
   ["a sub-path of a static host", PAGE],
   ["file://", pathToFileURL(join(folder, PAGE)).href],
@@ -34,7 +34,7 @@ for (const [place, address] of [
   });
 
   test(`the archive's rustdoc and its search work from ${place}`, async () => {
-    const { page, problems } = await site.visit(address.replace("loop/running", "reference/libraries"));
+    const { page, problems } = await site.visit(address.replace("watchers/index", "reference/libraries"));
     await page.getByRole("link", { name: "Open the manual of await-uv" }).click();
     await page.waitForURL(/rustdoc\/await_uv\/index\.html/);
     await page.goto(`${page.url()}?search=start_repeating&filter-crate=safe_uv`);

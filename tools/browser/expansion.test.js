@@ -60,7 +60,7 @@ test("an arrow key turns the page after a click in the text, and not after one i
   await page.waitForURL(/idle\.html$/);
 });
 
-for (const path of ["watchers/start-stop.html", "print.html"]) {
+for (const path of [PAGE, "print.html"]) {
   test(`each switch on ${path} works alone, and all three expansions print`, async () => {
     const { page } = await site.visit(path);
     const [first, second, ...others] = await page.locator(".expansion").all();

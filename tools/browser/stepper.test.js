@@ -11,7 +11,7 @@ const site = await openSite();
 after(site.close);
 
 async function phasesStepper(options) {
-  const { page, problems } = await site.visit("loop/running.html", options);
+  const { page, problems } = await site.visit("watchers/index.html", options);
   const stepper = page.locator(".stepper");
   return {
     page,
@@ -56,7 +56,7 @@ test("keys step, jump to the next callback and do not turn the page", async () =
   assert.doesNotMatch(await stepper.getByRole("status").textContent(), /runs, because/);
   await page.keyboard.press("End");
   assert.match(await stepper.getByRole("status").textContent(), /exited with status 0/);
-  assert.match(page.url(), /running\.html$/);
+  assert.match(page.url(), /watchers\/index\.html$/);
 });
 
 test("each callback is named, explained and marked in the source, even a silent one", async () => {

@@ -10,12 +10,14 @@ use libuv_sys2::{
     uv_timer_init, uv_timer_start, uv_timer_t, uv_write, uv_write_t,
 };
 
+// ANCHOR: on_close
 /// # Safety
 /// `handle` came from a `Box<T>`.
 unsafe extern "C" fn on_close<T>(handle: *mut uv_handle_t) {
     // SAFETY: the caller names the right type, and libuv is done with the handle.
     drop(unsafe { Box::from_raw(handle.cast::<T>()) });
 }
+// ANCHOR_END: on_close
 
 /// Prints the name in the handle's `data`, and closes the handle.
 unsafe extern "C" fn announce<T>(handle: *mut T) {
@@ -70,18 +72,19 @@ fn main() {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         assert_eq!(uv_loop_init(event_loop), 0);
 
-        // ANCHOR: arm
         let timer = named::<uv_timer_t>("timers");
         assert_eq!(uv_timer_init(event_loop, timer), 0);
         assert_eq!(uv_timer_start(timer, Some(on_first_timer), 0, 0), 0);
 
-        let check = named::<uv_check_t>("check");
-        assert_eq!(uv_check_init(event_loop, check), 0);
-        assert_eq!(uv_check_start(check, Some(announce)), 0);
-
+        // An async handle that is sent a wake-up calls back in the poll.
         let wake_up = named::<uv_async_t>("poll");
         assert_eq!(uv_async_init(event_loop, wake_up, Some(announce)), 0);
         assert_eq!(uv_async_send(wake_up), 0);
+
+        // ANCHOR: watchers
+        let check = named::<uv_check_t>("check");
+        assert_eq!(uv_check_init(event_loop, check), 0);
+        assert_eq!(uv_check_start(check, Some(announce)), 0);
 
         let prepare = named::<uv_prepare_t>("prepare");
         assert_eq!(uv_prepare_init(event_loop, prepare), 0);
@@ -90,7 +93,7 @@ fn main() {
         let idle = named::<uv_idle_t>("idle");
         assert_eq!(uv_idle_init(event_loop, idle), 0);
         assert_eq!(uv_idle_start(idle, Some(announce)), 0);
-        // ANCHOR_END: arm
+        // ANCHOR_END: watchers
 
         // A small write finishes at once, and its callback waits for the pending phase.
         let mut ends = [0; 2];

@@ -6,11 +6,9 @@ use std::mem::zeroed;
 use std::ptr;
 
 use libuv_sys2::{
-    uv_close, uv_handle_t, uv_handle_type_UV_IDLE as UV_IDLE, uv_handle_type_UV_TIMER as UV_TIMER,
-    uv_handle_type_name, uv_idle_init, uv_idle_t, uv_is_closing, uv_loop_close, uv_loop_init,
-    uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
-    uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE, uv_stop, uv_timer_init, uv_timer_start, uv_timer_t,
-    uv_walk,
+    uv_close, uv_handle_t, uv_handle_type_UV_TIMER as UV_TIMER, uv_handle_type_name, uv_is_closing,
+    uv_loop_close, uv_loop_init, uv_loop_t, uv_run, uv_run_mode_UV_RUN_ONCE as UV_RUN_ONCE,
+    uv_timer_init, uv_timer_start, uv_timer_t, uv_walk,
 };
 
 // ANCHOR: teardown
@@ -50,7 +48,6 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
         let name = CStr::from_ptr(uv_handle_type_name((*handle).type_));
         match (*handle).type_ {
             UV_TIMER => drop(Box::from_raw(handle.cast::<uv_timer_t>())),
-            UV_IDLE => drop(Box::from_raw(handle.cast::<uv_idle_t>())),
             _ => unreachable!("this program makes no {name:?} handle"),
         }
         let _ = writeln!(io::stdout(), "freed: {}", name.to_string_lossy());
@@ -58,10 +55,7 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
 }
 // ANCHOR_END: on_close
 
-unsafe extern "C" fn on_tick(timer: *mut uv_timer_t) {
-    // SAFETY: a handle's loop outlives it.
-    unsafe { uv_stop((*timer).loop_) };
-}
+extern "C" fn on_tick(_: *mut uv_timer_t) {}
 
 fn main() {
     // SAFETY: every struct stays at its heap address until `tear_down` frees it.
@@ -70,20 +64,13 @@ fn main() {
         assert_eq!(uv_loop_init(event_loop), 0);
 
         // ANCHOR: leftovers
-        // One handle that is active, ...
-        let timer = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
-        assert_eq!(uv_timer_init(event_loop, timer), 0);
-        assert_eq!(uv_timer_start(timer, Some(on_tick), 10, 10), 0);
-        uv_run(event_loop, UV_RUN_DEFAULT); // until `on_tick` calls `uv_stop`
-
-        // ... one that was never started, and one that is already closing.
-        for closing in [false, true] {
-            let idle = Box::into_raw(Box::new(zeroed::<uv_idle_t>()));
-            assert_eq!(uv_idle_init(event_loop, idle), 0);
-            if closing {
-                uv_close(idle.cast(), Some(on_close));
-            }
-        }
+        let [active, _never_started, closing] = [(); 3].map(|()| {
+            let timer = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
+            assert_eq!(uv_timer_init(event_loop, timer), 0);
+            timer
+        });
+        assert_eq!(uv_timer_start(active, Some(on_tick), 10, 10), 0);
+        uv_close(closing.cast(), Some(on_close));
 
         tear_down(event_loop);
         // ANCHOR_END: leftovers

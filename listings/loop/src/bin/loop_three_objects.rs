@@ -17,7 +17,7 @@ fn main() {
 
         let timer = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
         assert_eq!(uv_timer_init(event_loop, timer), 0);
-        assert_eq!(uv_timer_start(timer, Some(on_timer), 10, 0), 0);
+        assert_eq!(uv_timer_start(timer, Some(on_timer), 0, 0), 0);
 
         println!("loop: running");
         uv_run(event_loop, UV_RUN_DEFAULT);

@@ -1,19 +1,17 @@
-//! What each watcher does to the poll's timeout.
+//! What an idle handle does to the poll's timeout.
 
 use std::cell::Cell;
 use std::mem::zeroed;
 
 use libuv_sys2::{
-    uv_backend_timeout, uv_check_init, uv_check_start, uv_check_stop, uv_check_t, uv_close,
-    uv_handle_t, uv_idle_init, uv_idle_start, uv_idle_stop, uv_idle_t, uv_loop_close, uv_loop_init,
-    uv_loop_t, uv_prepare_init, uv_prepare_start, uv_prepare_stop, uv_prepare_t, uv_run,
-    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT,
-    uv_unref,
+    uv_backend_timeout, uv_close, uv_handle_t, uv_idle_init, uv_idle_start, uv_idle_t,
+    uv_loop_close, uv_loop_init, uv_loop_t, uv_prepare_init, uv_prepare_start, uv_prepare_stop,
+    uv_prepare_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT,
+    uv_run_mode_UV_RUN_NOWAIT as UV_RUN_NOWAIT, uv_unref,
 };
 
-extern "C" fn nothing<T>(_: *mut T) {}
+extern "C" fn nothing(_: *mut uv_idle_t) {}
 
-// ANCHOR: count
 unsafe extern "C" fn count(prepare: *mut uv_prepare_t) {
     // SAFETY: `data` points to a `Cell<u32>` until the loop is closed.
     let iterations = unsafe { &*(*prepare).data.cast::<Cell<u32>>() };
@@ -23,7 +21,6 @@ unsafe extern "C" fn count(prepare: *mut uv_prepare_t) {
         assert_eq!(unsafe { uv_prepare_stop(prepare) }, 0);
     }
 }
-// ANCHOR_END: count
 
 unsafe extern "C" fn on_close<T>(handle: *mut uv_handle_t) {
     // SAFETY: the handle came from a `Box<T>`, and libuv is done with it.
@@ -37,8 +34,6 @@ fn main() {
         assert_eq!(uv_loop_init(event_loop), 0);
         let prepare = Box::into_raw(Box::new(zeroed::<uv_prepare_t>()));
         assert_eq!(uv_prepare_init(event_loop, prepare), 0);
-        let check = Box::into_raw(Box::new(zeroed::<uv_check_t>()));
-        assert_eq!(uv_check_init(event_loop, check), 0);
         let idle = Box::into_raw(Box::new(zeroed::<uv_idle_t>()));
         assert_eq!(uv_idle_init(event_loop, idle), 0);
         let iterations = Box::into_raw(Box::new(Cell::new(0_u32)));
@@ -47,29 +42,20 @@ fn main() {
         // ANCHOR: main
         let show = |what| println!("{what:22} {:2}", uv_backend_timeout(event_loop));
 
-        assert_eq!(uv_prepare_start(prepare, Some(nothing)), 0);
+        assert_eq!(uv_prepare_start(prepare, Some(count)), 0);
         // The answer is 0 until a poll has registered libuv's own descriptors.
         uv_run(event_loop, UV_RUN_NOWAIT);
         show("prepare");
-        assert_eq!(uv_check_start(check, Some(nothing)), 0);
-        show("and check");
         assert_eq!(uv_idle_start(idle, Some(nothing)), 0);
         show("and idle");
         uv_unref(idle.cast());
         show("with idle unreferenced");
-        assert_eq!(uv_idle_stop(idle), 0);
-        show("with idle stopped");
 
-        assert_eq!(uv_check_stop(check), 0);
-        assert_eq!(uv_prepare_stop(prepare), 0);
-        assert_eq!(uv_prepare_start(prepare, Some(count)), 0);
-        assert_eq!(uv_idle_start(idle, Some(nothing)), 0);
         uv_run(event_loop, UV_RUN_DEFAULT);
         println!("{} iterations without an event", (*iterations).get());
         // ANCHOR_END: main
 
         uv_close(prepare.cast(), Some(on_close::<uv_prepare_t>));
-        uv_close(check.cast(), Some(on_close::<uv_check_t>));
         uv_close(idle.cast(), Some(on_close::<uv_idle_t>));
         uv_run(event_loop, UV_RUN_DEFAULT);
         assert_eq!(uv_loop_close(event_loop), 0);

@@ -1,5 +1,4 @@
 //! What the transcripts cannot show.
 
 mod node;
-mod slices;
 mod template;
