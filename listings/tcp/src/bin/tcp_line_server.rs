@@ -72,7 +72,6 @@ struct Server {
     idle_ms: u64,
 }
 
-// ANCHOR: connection
 /// The socket, the timer and the job each hold one `Rc` of this.
 #[derive(Default)]
 struct Connection {
@@ -87,7 +86,6 @@ struct Connection {
     /// The client has been told that a line was too long.
     refused: Cell<bool>,
 }
-// ANCHOR_END: connection
 
 // ANCHOR: on_connection
 unsafe extern "C" fn on_connection(listener: *mut uv_stream_t, status: c_int) {
@@ -179,7 +177,6 @@ impl Connection {
         }
     }
 
-    // ANCHOR: close
     fn close(&self) {
         if !self.closed.replace(true) {
             // SAFETY: both handles were open until now, and `job` is cleared when freed.
@@ -192,7 +189,6 @@ impl Connection {
             }
         }
     }
-    // ANCHOR_END: close
 }
 
 unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
