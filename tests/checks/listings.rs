@@ -115,12 +115,14 @@ fn what_the_reader_builds_is_on_the_page_in_full() {
     for (chapter, library, stages) in [
         ("safe", "tiny-uv", "safe"),
         ("await", "tiny-await", "executor"),
+        ("js", "js-runtime", "js-runtime"),
     ] {
         let mut shown = shown_in(chapter);
         shown.sort_by_key(|excerpt| Reverse(excerpt.len()));
         let files = |folder: String| {
             let entries = fs::read_dir(Path::new(ROOT).join("listings").join(folder)).unwrap();
-            entries.map(|entry| entry.unwrap().path())
+            let paths = entries.map(|entry| entry.unwrap().path());
+            paths.filter(|path| path.is_file())
         };
         let is_stage = |path: &PathBuf| path.to_string_lossy().contains("_stage_");
         let stages = files(format!("{stages}/src/bin")).filter(is_stage);

@@ -3,5 +3,6 @@
  * @param {number} ms
  */
 module.exports = function block(ms) {
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+  const end = performance.now() + ms;
+  while (performance.now() < end);
 };

@@ -1,6 +1,6 @@
 const timers = require("node:timers/promises");
 
-const STEPS = 1_000_000;
+const STEPS = 100_000;
 
 /**
  * Counts until a timeout fires, awaiting `pause` at each step.

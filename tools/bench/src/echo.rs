@@ -7,7 +7,7 @@ use crate::cpu;
 use crate::report::{ratios, table};
 use crate::servers::{Contender, exchange, noise};
 
-const CONNECTIONS: usize = 64;
+pub const CONNECTIONS: usize = 64;
 const ROUNDS: usize = 41;
 /// The size of a message, and how many each connection sends in a round.
 const LOADS: [(usize, usize); 2] = [(64, 100), (64 * 1024, 30)];
@@ -33,7 +33,7 @@ pub fn measure(contenders: &[Contender]) -> Result<String> {
 }
 
 /// Each server's CPU time in each round. The servers take turns in a shuffled order.
-fn rounds(servers: &[Server], size: usize, messages: usize) -> Result<Vec<Vec<f64>>> {
+pub fn rounds(servers: &[Server], size: usize, messages: usize) -> Result<Vec<Vec<f64>>> {
     let noise = noise(1 << 20);
     let mut costs = vec![Vec::new(); servers.len()];
     let mut order: Vec<usize> = (0..servers.len()).collect();

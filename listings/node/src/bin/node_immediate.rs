@@ -2,14 +2,14 @@
 
 use std::cell::RefCell;
 use std::mem::zeroed;
+use std::thread;
 use std::time::Duration;
-use std::{env, process, thread};
 
 use libuv_sys2::{
-    uv_check_init, uv_check_start, uv_check_t, uv_close, uv_fs_req_cleanup, uv_fs_stat, uv_fs_t,
-    uv_handle_t, uv_idle_init, uv_idle_start, uv_idle_stop, uv_idle_t, uv_loop_close, uv_loop_init,
-    uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_timer_init, uv_timer_start,
-    uv_timer_t, uv_unref, uv_update_time,
+    uv_check_init, uv_check_start, uv_check_t, uv_close, uv_handle_t, uv_idle_init, uv_idle_start,
+    uv_idle_stop, uv_idle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_timer_init, uv_timer_start, uv_timer_t,
+    uv_unref, uv_update_time,
 };
 
 // ANCHOR: set
@@ -43,17 +43,6 @@ impl Env {
             assert_eq!(uv_timer_start(timer, Some(on_timer), 1, 0), 0);
         }
     }
-
-    /// Asks for the status of the current folder, as an example of I/O.
-    fn stat(&self, callback: fn(&Env)) {
-        // SAFETY: the loop is open, and `on_stat` frees the request and its `data`.
-        unsafe {
-            let request = Box::into_raw(Box::new(zeroed::<uv_fs_t>()));
-            (*request).data = Box::into_raw(Box::new(callback)).cast();
-            let status = uv_fs_stat(self.event_loop, request, c".".as_ptr(), Some(on_stat));
-            assert_eq!(status, 0);
-        }
-    }
 }
 
 // ANCHOR: check
@@ -78,19 +67,6 @@ unsafe extern "C" fn on_timer(timer: *mut uv_timer_t) {
     }
 }
 
-unsafe extern "C" fn on_stat(request: *mut uv_fs_t) {
-    // SAFETY: `stat` boxed the request and its `data`, and libuv is done with
-    // them. The loop's `data` points to an `Env` until the loop has closed.
-    let (env, callback) = unsafe {
-        let env = &*(*(*request).loop_).data.cast::<Env>();
-        let callback = *Box::from_raw((*request).data.cast::<fn(&Env)>());
-        uv_fs_req_cleanup(request);
-        drop(Box::from_raw(request));
-        (env, callback)
-    };
-    callback(env);
-}
-
 /// # Safety
 /// `handle` came from a `Box<T>`.
 unsafe extern "C" fn on_close<T>(handle: *mut uv_handle_t) {
@@ -108,30 +84,7 @@ fn batches(env: &Env) {
     env.set_immediate(|_| println!("immediate B"));
 }
 
-// ANCHOR: race
-fn set_both(env: &Env) {
-    env.print_after_timeout("timeout");
-    env.set_immediate(|_| println!("immediate"));
-}
-
-fn set_both_and_block(env: &Env) {
-    set_both(env);
-    thread::sleep(Duration::from_millis(5));
-}
-// ANCHOR_END: race
-
 fn main() {
-    let script: fn(&Env) = match env::args().nth(1).as_deref() {
-        None => batches,
-        Some("race") => set_both,
-        Some("slow") => set_both_and_block,
-        Some("io") => |env| env.stat(set_both_and_block),
-        Some(_) => {
-            eprintln!("usage: node_immediate [race|slow|io]");
-            process::exit(2);
-        }
-    };
-
     // SAFETY: each handle stays at its heap address until its close callback,
     // and the `Env` until the loop has closed.
     unsafe {
@@ -155,7 +108,7 @@ fn main() {
         }));
         (*event_loop).data = env.cast();
 
-        script(&*env);
+        batches(&*env);
         uv_run(event_loop, UV_RUN_DEFAULT);
 
         uv_close(check.cast(), Some(on_close::<uv_check_t>));

@@ -1,4 +1,3 @@
 //! What the transcripts cannot show.
 
-mod order;
 mod watching;

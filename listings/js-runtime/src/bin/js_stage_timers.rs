@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    js_runtime::main(&[js_runtime::timers::install])
+}

@@ -1,0 +1,10 @@
+host.Buffer = class extends Uint8Array { toString() { return host.decode(this); } };
+const answer = (done, path, make) => host.checked(done) && ((error, value) => error
+  ? done(Object.assign(error, { path, message: `${error.message}, '${path}'` }))
+  : done(null, make(value)));
+host.modules.fs = {
+  /** @type {(path: string, encoding: "utf8" | Function, done?: Function) => void} */
+  readFile: (path, encoding, done) => host.readFile(path, answer(done ?? encoding, path, (bytes) =>
+    done && encoding ? new host.Buffer(bytes).toString() : new host.Buffer(bytes))),
+  stat: (path, done) => host.fileSize(path, answer(done, path, (size) => ({ size }))),
+};

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    testkit::transcript::main(env!("CARGO_MANIFEST_DIR"), env!("CARGO_BIN_EXE_js_runtime"))
+}
