@@ -5,10 +5,6 @@ if (isMainThread) {
   worker.on("message", () => worker.terminate());
   worker.on("exit", () => console.log("the Worker has ended"));
 } else {
-  if (process.argv[2] === "timer") {
-    require("../target/node/timer.node").after(60_000, () => {});
-  } else {
-    require("..").listen("worker.sock");
-  }
+  require(`../target/node/${process.argv[2]}.node`).after(60_000, () => {});
   parentPort.postMessage("ready");
 }

@@ -1,37 +1,21 @@
 //! Unix datagram sockets for Node, and a checksum on its thread pool. `index.js` wraps this.
 #![cfg(unix)]
 
-mod host;
-#[forbid(unsafe_code)]
-mod socket;
+pub mod socket;
 
-use js::sys::{napi_env, napi_value};
-use js::{Result, Value};
+use napi_derive::napi;
+use napi_uv::Promise;
 
-use host::Host;
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn napi_register_module_v1(env: napi_env, exports: napi_value) -> napi_value {
-    // SAFETY: Node is calling, with this thread's environment and exports.
-    unsafe { js::load(env, exports, init) }
+#[napi(module_exports)]
+pub fn load(env: napi::Env) -> napi::Result<()> {
+    napi_uv::join(&env)
 }
 
-// ANCHOR: init
-fn init(exports: Value) -> Result<()> {
-    let host = Host::join(exports.js())?;
-    let pool = host.clone();
-    exports.define(c"listen", move |js, [path, callback]| {
-        let (path, callback) = (path.to_text("path")?, callback.to_callback("callback")?);
-        socket::listen(js, &*host.event_loop()?, &path, callback)
-    })?;
-    exports.define(c"send", |js, [path, message]| {
-        socket::send(&path.to_text("path")?, &message.to_bytes("message")?)?;
-        js.undefined()
-    })?;
-    exports.define(c"checksum", move |js, [bytes, callback]| {
-        let (bytes, callback) = (bytes.to_bytes("bytes")?, callback.to_callback("callback")?);
-        pool.compute(move || crc32fast::hash(&bytes), callback)?;
-        js.undefined()
-    })
+// ANCHOR: checksum
+#[napi]
+pub fn checksum(bytes: &[u8]) -> Promise<u32> {
+    let copy = bytes.to_vec();
+    let job = await_uv::spawn_blocking(move || crc32fast::hash(&copy));
+    Promise::new(async move { Ok(job.await) })
 }
-// ANCHOR_END: init
+// ANCHOR_END: checksum

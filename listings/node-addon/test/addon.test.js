@@ -124,6 +124,23 @@ test("closing twice, from a callback, stops the messages and frees the path once
   assert.deepEqual(events, ["first", "close"]);
 });
 
+test("closing leaves a successor's file alone", async () => {
+  const first = listen("replaced");
+  fs.rmSync("replaced");
+  const successor = listen("replaced");
+  await once(first.close(), "close");
+  send("replaced", Buffer.alloc(1));
+  await once(successor, "message");
+  successor.close();
+  assert.equal(fs.existsSync("replaced"), false);
+});
+
+test("the raw timer refuses wrong arguments", () => {
+  const { after } = require("../target/node/timer.node");
+  for (const delay of [-1, NaN, "1", undefined]) assert.throws(() => after(delay, () => {}), TypeError);
+  assert.throws(() => after(1, {}), TypeError);
+});
+
 test("a socket keeps Node running unless it is unreferenced", () => {
   assert.deepEqual(run("referenced"), clean("still running"));
   assert.deepEqual(run("unreferenced"), clean());
@@ -149,6 +166,6 @@ test("process.exit keeps its status, but leaves the main thread's file", () => {
   assert.deepEqual(run("exit"), { status: 7, lines: [], files: ["main"] });
 });
 
-test("a second load in one thread is refused, and the first keeps working", () => {
-  assert.deepEqual(run("reloaded"), clean("cannot join Node's loop: the loop already has a guest", "0"));
+test("a second load in one thread works, and so does the first", () => {
+  assert.deepEqual(run("reloaded"), clean("0 0"));
 });

@@ -112,12 +112,8 @@ const scenarios = {
   async reloaded() {
     const { checksum } = addon();
     for (const file of Object.keys(require.cache)) delete require.cache[file];
-    try {
-      addon();
-    } catch (error) {
-      console.log(error.message);
-    }
-    console.log(`${await checksum(Buffer.alloc(0))}`);
+    const none = Buffer.alloc(0);
+    console.log(`${await addon().checksum(none)} ${await checksum(none)}`);
   },
 };
 
