@@ -1,4 +1,4 @@
-//! A loop of our own, stage 4: references and closing.
+//! A loop of our own, stages 3 and 4: watchers, references and closing.
 //!
 //! Linux only: it calls epoll.
 
@@ -105,11 +105,13 @@ pub mod mini {
                 return Err(io::Error::other("the handle is closing"));
             }
             match self.entry(handle).kind {
+                // ANCHOR: start
                 Kind::Watcher(phase) => {
                     if !self.entry(handle).active {
                         self.watchers[phase as usize].push_front(handle);
                     }
                 }
+                // ANCHOR_END: start
                 Kind::Timer(delay) => {
                     self.stop(handle);
                     let key = (self.now.saturating_add(delay), self.next_id());
@@ -245,6 +247,7 @@ pub mod mini {
             Ok(())
         }
 
+        // ANCHOR: run_watchers
         fn run_watchers(&mut self, phase: Phase) -> io::Result<()> {
             self.batch = take(&mut self.watchers[phase as usize]);
             while let Some(handle) = self.batch.pop_front() {
@@ -253,6 +256,7 @@ pub mod mini {
             }
             Ok(())
         }
+        // ANCHOR_END: run_watchers
 
         // ANCHOR: close
         /// Stops the handle now, and frees it in the closing phase.
@@ -318,26 +322,27 @@ pub mod mini {
 
 fn demo() -> io::Result<()> {
     use mini::{Kind, Loop, Phase};
+    use std::io::Write;
+    use std::os::fd::AsRawFd;
 
+    let (reader, mut writer) = io::pipe()?;
+    writer.write_all(b"x")?;
     // ANCHOR: demo
     let mut event_loop = Loop::new()?;
-    let check = event_loop.init(Kind::Watcher(Phase::Check), |_, _| {
-        println!("check");
-        Ok(())
-    });
-    event_loop.start(check)?;
-    event_loop.set_referenced(check, false);
-
-    for name in ["a", "b"] {
-        let timer = event_loop.init(Kind::Timer(0), move |event_loop, timer| {
-            println!("timer {name}");
-            event_loop.close(timer, move |_| {
-                println!("closed {name}");
-                Ok(())
-            });
+    for (name, kind) in [
+        ("check a", Kind::Watcher(Phase::Check)),
+        ("check b", Kind::Watcher(Phase::Check)),
+        ("poll", Kind::Readable(reader.as_raw_fd())),
+        ("prepare", Kind::Watcher(Phase::Prepare)),
+        ("idle", Kind::Watcher(Phase::Idle)),
+        ("timer", Kind::Timer(0)),
+    ] {
+        let handle = event_loop.init(kind, move |event_loop, handle| {
+            println!("{name}");
+            event_loop.close(handle, move |_| writeln!(io::stdout(), "closed {name}"));
             Ok(())
         });
-        event_loop.start(timer)?;
+        event_loop.start(handle)?;
     }
     event_loop.run()
     // ANCHOR_END: demo

@@ -96,10 +96,12 @@ pub mod mini {
                 requests: HashMap::new(),
                 pool: None,
             };
+            // ANCHOR: new
             let readable = Kind::Readable(event_loop.eventfd.as_raw_fd());
             let wake_up = event_loop.init(readable, |event_loop, _| event_loop.run_asyncs());
             event_loop.set_referenced(wake_up, false);
             event_loop.start(wake_up)?;
+            // ANCHOR_END: new
             Ok(event_loop)
         }
 
@@ -312,6 +314,7 @@ pub mod mini {
             (handle, Waker { pending, eventfd })
         }
 
+        // ANCHOR: async
         fn run_asyncs(&mut self) -> io::Result<()> {
             // Reset the counter first, so that a later wake-up ends the next poll.
             self.eventfd.as_ref().read_exact(&mut [0; 8])?;
@@ -322,6 +325,7 @@ pub mod mini {
             }
             Ok(())
         }
+        // ANCHOR_END: async
 
         // ANCHOR: queue_work
         /// Runs `work` on the pool, and then `after` on the loop, with its result or its panic.
@@ -374,6 +378,7 @@ pub mod mini {
         }
     }
 
+    // ANCHOR: waker
     /// The one part of a loop that other threads may hold.
     #[derive(Clone)]
     pub struct Waker {
@@ -389,6 +394,7 @@ pub mod mini {
             }
         }
     }
+    // ANCHOR_END: waker
 
     type Job = (u64, Box<dyn FnOnce() + Send>);
 
@@ -469,22 +475,25 @@ pub mod mini {
 
 fn demo() -> io::Result<()> {
     use mini::Loop;
-    use std::cell::Cell;
+    use std::thread;
 
     // ANCHOR: demo
     let mut event_loop = Loop::new()?;
-    thread_local!(static PLACE: Cell<&str> = const { Cell::new("the pool") });
-    PLACE.set("the loop");
-    event_loop.queue_work(
-        || ((1..=1000).sum::<u32>(), PLACE.get()),
-        |_, result| {
-            let (sum, worker) = result.map_err(|_| io::Error::other("the work panicked"))?;
-            println!("{sum}, added up on {worker} and printed on {}", PLACE.get());
+    let (_, waker) = event_loop.init_async(|event_loop, handle| {
+        println!("woken by another thread");
+        event_loop.close(handle, |_| Ok(()));
+        let work = || (1..=1000).sum::<u32>();
+        event_loop.queue_work(work, |_, result| {
+            let sum = result.map_err(|_| io::Error::other("the work panicked"))?;
+            println!("the pool says {sum}");
             Ok(())
-        },
-    )?;
-    event_loop.run()
+        })
+    });
+    let sender = thread::spawn(move || waker.wake());
+    event_loop.run()?;
     // ANCHOR_END: demo
+    sender.join().expect("the sender does not panic");
+    Ok(())
 }
 
 fn main() -> ExitCode {

@@ -83,16 +83,6 @@ fn mini_timers_agrees_with_the_finished_loop() {
 }
 
 #[test]
-fn mini_watchers_agrees_with_the_finished_loop() {
-    agrees_with_the_finished_loop::<stages::mini_watchers::mini::Loop>();
-}
-
-#[test]
 fn mini_closing_agrees_with_the_finished_loop() {
     agrees_with_the_finished_loop::<stages::mini_closing::mini::Loop>();
-}
-
-#[test]
-fn mini_wake_agrees_with_the_finished_loop() {
-    agrees_with_the_finished_loop::<stages::mini_wake::mini::Loop>();
 }

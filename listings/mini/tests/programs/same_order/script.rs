@@ -16,9 +16,7 @@ const BUDGET: usize = 60;
 pub enum Stage {
     Poll,
     Timers,
-    Watchers,
     Closing,
-    Wake,
     Finished,
 }
 
@@ -56,8 +54,6 @@ pub struct Script {
     pub log: Vec<Event>,
     stage: Stage,
     open: Vec<usize>,
-    /// A pipe that stays active to the end, for a stage that can sleep but cannot unreference.
-    pacemaker: Option<usize>,
     callbacks: usize,
     rng: Rng,
 }
@@ -68,7 +64,7 @@ impl Script {
         let mut rng = Rng::with_seed(seed);
         // Pipes and async handles never mix. The loops register their eventfds at
         // different moments, so epoll may list that before or after a pipe.
-        let polled = if rng.bool() || stage < Stage::Wake {
+        let polled = if rng.bool() || stage < Stage::Finished {
             Pipe
         } else {
             Async
@@ -78,17 +74,13 @@ impl Script {
             Stage::Timers => &[Timer, Timer, Pipe],
             _ => &[Timer, Timer, Idle, Prepare, Check, polled, polled],
         };
-        let mut sources: Vec<_> = (0..rng.usize(1..=12))
+        let sources: Vec<_> = (0..rng.usize(1..=12))
             .map(|_| choices[rng.usize(..choices.len())])
             .collect();
         let open = (0..sources.len()).collect();
-        let can_sleep = sources.contains(&Prepare) || sources.contains(&Check);
-        let pacemaker = (can_sleep && stage < Stage::Closing).then_some(sources.len());
-        sources.extend(pacemaker.map(|_| Pipe));
         Self {
             stage,
             open,
-            pacemaker,
             sources,
             log: Vec::new(),
             callbacks: 0,
@@ -98,9 +90,7 @@ impl Script {
 
     /// What to do before the loop runs.
     pub fn opening(&mut self) -> Vec<(Action, usize)> {
-        let mut actions = self.actions(2 * self.sources.len());
-        actions.extend(self.pacemaker.map(|index| (Action::Start, index)));
-        actions
+        self.actions(2 * self.sources.len())
     }
 
     /// Logs a callback, and says what it does.
@@ -120,8 +110,7 @@ impl Script {
         } else {
             Action::Stop
         };
-        let rest = self.open.drain(..).chain(self.pacemaker.take());
-        rest.map(|index| (action, index)).collect()
+        self.open.drain(..).map(|index| (action, index)).collect()
     }
 
     /// Logs the poll's timeout, as a callback has left it. Against libuv, that is only for

@@ -1,4 +1,4 @@
-//! The six listings behind one trait, so that a test can be played on any of them.
+//! The four listings behind one trait, so that a test can be played on any of them.
 
 use std::io;
 use std::os::fd::RawFd;
@@ -71,7 +71,7 @@ macro_rules! methods {
             Self::timeout(self)
         }
     };
-    (Watchers, $listing:ident) => {
+    (Closing, $listing:ident) => {
         methods!(Timers, $listing);
 
         fn watcher(&mut self, source: Source, mut callback: impl Callback<Self>) -> Self::Handle {
@@ -84,10 +84,6 @@ macro_rules! methods {
             };
             self.init(Kind::Watcher(phase), move |l, _| callback(l))
         }
-    };
-    (Closing, $listing:ident) => {
-        methods!(Watchers, $listing);
-
         fn set_referenced(&mut self, handle: Self::Handle, referenced: bool) {
             Self::set_referenced(self, handle, referenced)
         }
@@ -95,7 +91,7 @@ macro_rules! methods {
             Self::close(self, handle, callback)
         }
     };
-    (Wake, $listing:ident) => {
+    (Finished, $listing:ident) => {
         methods!(Closing, $listing);
 
         fn init_async(
@@ -105,9 +101,6 @@ macro_rules! methods {
             let (handle, waker) = Self::init_async(self, move |l, _| callback(l));
             (handle, Box::new(move || waker.wake()))
         }
-    };
-    (Finished, $listing:ident) => {
-        methods!(Wake, $listing);
     };
 }
 
@@ -129,7 +122,5 @@ macro_rules! stage {
 
 stage!(Poll, mini_poll, "../../../src/bin/mini_poll.rs");
 stage!(Timers, mini_timers, "../../../src/bin/mini_timers.rs");
-stage!(Watchers, mini_watchers, "../../../src/bin/mini_watchers.rs");
 stage!(Closing, mini_closing, "../../../src/bin/mini_closing.rs");
-stage!(Wake, mini_wake, "../../../src/bin/mini_wake.rs");
 stage!(Finished, mini_loop, "../../../src/bin/mini_loop.rs");

@@ -49,7 +49,7 @@ pub fn sleeps_until_ready<L: MiniLoop>() {
     let (ended, end) = mpsc::channel();
     thread::spawn(move || {
         let mut event_loop = L::new();
-        if L::STAGE >= Stage::Wake {
+        if L::STAGE == Stage::Finished {
             // A wake-up that has been delivered must not end later polls.
             let (handle, wake) = event_loop.init_async(|_: &mut L| Ok(()));
             event_loop.set_referenced(handle, false);
