@@ -156,6 +156,7 @@ pub fn survive_a_host_that_closes_their_handles() {
         }
         log.expect(&["released", "gone"]);
     }
+    crate::system::wait_for_stragglers();
 }
 
 pub fn go_only_after_their_last_job() {
