@@ -111,7 +111,6 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     }
 }
 
-// ANCHOR: typist
 /// Each key, and the pause after it in milliseconds.
 const KEYS: [(char, u64); 5] = [('l', 20), ('i', 20), ('b', 150), ('u', 20), ('v', 0)];
 
@@ -137,7 +136,6 @@ unsafe extern "C" fn on_key(timer: *mut uv_timer_t) {
         unsafe { uv_close(timer.cast(), Some(on_typist_close)) };
     }
 }
-// ANCHOR_END: typist
 
 unsafe extern "C" fn on_typist_close(handle: *mut uv_handle_t) {
     // SAFETY: both came from `Box::into_raw`, and libuv is done with the handle.

@@ -8,9 +8,9 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use libuv_sys2::{
-    uv_close, uv_handle_t, uv_idle_init, uv_idle_start, uv_idle_t, uv_loop_close, uv_loop_init,
-    uv_loop_t, uv_run, uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_timer_get_due_in,
-    uv_timer_init, uv_timer_start, uv_timer_t, uv_unref, uv_update_time,
+    uv_close, uv_handle_t, uv_loop_close, uv_loop_init, uv_loop_t, uv_run,
+    uv_run_mode_UV_RUN_DEFAULT as UV_RUN_DEFAULT, uv_timer_get_due_in, uv_timer_init,
+    uv_timer_start, uv_timer_t, uv_update_time,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -19,8 +19,6 @@ enum Mode {
     Plain,
     /// The same, and the callback ends with `uv_update_time`.
     Update,
-    /// The same as `Plain`, with an idle handle active.
-    Idle,
     /// The first callback takes 180 ms, and the others no time.
     Stall,
 }
@@ -67,21 +65,13 @@ unsafe extern "C" fn on_close(handle: *mut uv_handle_t) {
     }
 }
 
-unsafe extern "C" fn on_idle(_: *mut uv_idle_t) {}
-
-unsafe extern "C" fn on_idle_close(handle: *mut uv_handle_t) {
-    // SAFETY: the handle came from `Box::into_raw`, and libuv is done with it.
-    drop(unsafe { Box::from_raw(handle.cast::<uv_idle_t>()) });
-}
-
 fn main() -> ExitCode {
     let mode = match env::args().nth(1).as_deref() {
         None => Mode::Plain,
         Some("update") => Mode::Update,
-        Some("idle") => Mode::Idle,
         Some("stall") => Mode::Stall,
         Some(_) => {
-            eprintln!("usage: timer_drift [update | idle | stall]");
+            eprintln!("usage: timer_drift [update | stall]");
             return ExitCode::from(2);
         }
     };
@@ -90,26 +80,16 @@ fn main() -> ExitCode {
         started: Instant::now(),
         count: Cell::new(0),
     });
-    // SAFETY: the loop stays at its heap address until it is closed, and each
-    // handle until its close callback frees it.
+    // SAFETY: the loop stays at its heap address until it is closed, and the
+    // timer until its close callback frees it.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         assert_eq!(uv_loop_init(event_loop), 0);
-
-        let idle = Box::into_raw(Box::new(zeroed::<uv_idle_t>()));
-        assert_eq!(uv_idle_init(event_loop, idle), 0);
-        uv_unref(idle.cast());
-        if mode == Mode::Idle {
-            assert_eq!(uv_idle_start(idle, Some(on_idle)), 0);
-        }
 
         let timer = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
         assert_eq!(uv_timer_init(event_loop, timer), 0);
         (*timer).data = Box::into_raw(trial).cast();
         assert_eq!(uv_timer_start(timer, Some(on_tick), 50, 50), 0);
-        uv_run(event_loop, UV_RUN_DEFAULT);
-
-        uv_close(idle.cast(), Some(on_idle_close));
         uv_run(event_loop, UV_RUN_DEFAULT);
         assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));

@@ -65,7 +65,6 @@ struct State {
     on_tick: RefCell<Box<dyn FnMut(Tick) -> ControlFlow<()>>>,
 }
 
-// ANCHOR: owner
 /// Ticks until its callback returns `Break`, or until it is dropped.
 pub struct Ticker {
     timer: *mut uv_timer_t,
@@ -77,7 +76,6 @@ impl Drop for Ticker {
         unsafe { uv_close(self.timer.cast(), Some(on_close)) };
     }
 }
-// ANCHOR_END: owner
 
 impl Ticker {
     /// Run the loop after dropping the ticker, so that it can finish closing.
@@ -178,12 +176,10 @@ fn run() -> io::Result<()> {
             drop(Box::from_raw(event_loop));
             return Err(error);
         }
-        // ANCHOR: run
         let ticker = Ticker::start(event_loop, Duration::from_millis(50), on_tick);
         uv_run(event_loop, UV_RUN_DEFAULT);
         drop(ticker);
         uv_run(event_loop, UV_RUN_DEFAULT);
-        // ANCHOR_END: run
         assert_eq!(uv_loop_close(event_loop), 0);
         drop(Box::from_raw(event_loop));
     }

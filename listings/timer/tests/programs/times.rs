@@ -57,15 +57,6 @@ fn updating_the_clock_shortens_the_wait() {
 }
 
 #[test]
-fn an_idle_handle_does_not_make_ticks_early() {
-    let (at, _) = drift(&["idle"]);
-    assert!(
-        (1..).zip(&at).all(|(n, at)| at + ROUNDING >= 50 * n),
-        "{at:?}"
-    );
-}
-
-#[test]
 fn missed_ticks_are_not_made_up() {
     let (at, due_in) = drift(&["stall"]);
     assert_eq!(due_in, [50; 4]);
@@ -121,7 +112,6 @@ fn drift_comes_from_a_full_sleep_after_the_work() {
     assert_eq!(longest(&[]), Some(50));
     assert_eq!(longest(&["stall"]), Some(50));
     assert!(longest(&["update"]).unwrap() <= 33 + ROUNDING);
-    assert_eq!(longest(&["idle"]), Some(0));
 }
 
 #[test]
