@@ -6,8 +6,10 @@ mod echo;
 mod features;
 mod files;
 mod instructions;
+mod js;
 mod memory;
 mod messages;
+mod node;
 mod report;
 mod servers;
 
@@ -46,12 +48,16 @@ enum Measure {
     Memory,
     /// Ten thousand idle clients, on threads and on a loop
     Crowd,
+    /// Start-up, timeouts and an echo server in js_runtime, beside Node
+    Js,
     /// The time that fs_cat takes
     Cat,
     /// The file server's CPU for each response, beside nginx's
     Files,
     /// Instructions for each timer and each idle callback, raw and with safe-uv
     Instructions,
+    /// CPU for each call from JavaScript, beside napi-rs on Tokio
+    Node,
 }
 
 fn main() -> Result<()> {
@@ -83,6 +89,8 @@ fn main() -> Result<()> {
             ),
             Measure::Crowd => ("crowd", memory::measure_crowd(&options.listings)?),
             Measure::Instructions => ("instructions", instructions::measure()?),
+            Measure::Node => ("node", node::measure()?),
+            Measure::Js => ("js", js::measure(&options.listings)?),
             Measure::Cat => ("cat", cat::measure(&options.listings)?),
         };
         let text = format!("{table}\n{}\n", report::machine()?);

@@ -14,6 +14,7 @@ use crate::exports::{Type, public_types};
 pub const DOCUMENTED: &[(&str, &str)] = &[
     ("safe-uv", "listings/safe-uv"),
     ("await-uv", "listings/await"),
+    ("napi-uv", "listings/napi-uv"),
 ];
 /// The site's folder for it.
 pub const RUSTDOC: &str = "rustdoc";

@@ -10,10 +10,12 @@ use crate::nginx;
 use crate::prerequisites::{BUILD, LISTINGS, ensure_installed};
 use crate::shell::{cargo, run, workspace};
 
+const BENCH: &str = "tools/bench";
+
 #[derive(Args)]
 pub struct Options {
     /// What to measure; everything if none is named
-    #[arg(value_parser = ["tasks", "callbacks", "echo", "messages", "memory", "crowd", "instructions", "cat", "files"])]
+    #[arg(value_parser = ["tasks", "callbacks", "echo", "messages", "memory", "crowd", "instructions", "cat", "files", "js", "node"])]
     measures: Vec<String>,
     /// Also write the tables that the book's page of figures shows
     #[arg(long)]
@@ -26,16 +28,31 @@ pub fn measure(options: &Options) -> Result<()> {
         "the benchmark needs Linux's epoll and /proc"
     );
     ensure_installed(&[BUILD, LISTINGS])?;
-    let mut bench = in_bench("run")?;
+    let mut bench = in_workspace(BENCH, "run")?;
     bench.args(["--quiet", "--"]);
-    if options.measures.is_empty() || options.measures.iter().any(|name| name == "files") {
+    let wants = |name| options.measures.is_empty() || options.measures.iter().any(|it| it == name);
+    if wants("files") {
         bench.arg("--nginx").arg(nginx::find_or_unpack()?);
     }
-    let packages = listing_packages(None)?;
-    run(cargo()
-        .args(["build", "--release"])
-        .args(packages.iter().flat_map(|name| ["--package", name])))?;
-    run(&mut in_bench("build")?)?;
+    if wants("node") {
+        run(&mut in_workspace("listings/node-async", "build")?)?;
+        // With the profile of the other add-on.
+        let peer = ["--package=napi-tokio", "--config=profile.release.lto=true"];
+        run(in_workspace(BENCH, "build")?.args(peer))?;
+    }
+    if wants("js") {
+        run(cargo()
+            .args(["build", "--release", "--bin=js_runtime"])
+            .arg("--manifest-path=listings/js-runtime/Cargo.toml")
+            .arg(format!("--target-dir={}", workspace()?.target_directory)))?;
+    }
+    if options.measures != ["node"] && options.measures != ["js"] {
+        let packages = listing_packages(None)?;
+        run(cargo()
+            .args(["build", "--release"])
+            .args(packages.iter().flat_map(|name| ["--package", name])))?;
+    }
+    run(&mut in_workspace(BENCH, "build")?)?;
     let listings = workspace()?.target_directory.join("release");
     run(bench
         .args(["--listings", listings.as_str()])
@@ -43,13 +60,13 @@ pub fn measure(options: &Options) -> Result<()> {
         .args(options.record.then_some("--record")))
 }
 
-fn in_bench(subcommand: &str) -> Result<Command> {
+fn in_workspace(folder: &str, subcommand: &str) -> Result<Command> {
     let mut command = cargo();
     command.args([
         subcommand,
         "--release",
         "--manifest-path",
-        "tools/bench/Cargo.toml",
+        &format!("{folder}/Cargo.toml"),
         "--target-dir",
     ]);
     command.arg(workspace()?.target_directory.join("bench"));

@@ -9,6 +9,7 @@ mod exercise;
 mod folder;
 mod mdbook;
 mod new;
+mod newest_node;
 mod nginx;
 mod old_libuv;
 mod passes;

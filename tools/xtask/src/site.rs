@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use preprocessor::{DOCUMENTED, RUSTDOC, WITH_RUSTDOC};
+use preprocessor::{DOCUMENTED, Libuv, RUSTDOC, WITH_RUSTDOC};
 
 use crate::mdbook;
 use crate::prerequisites::has_libclang;
@@ -29,12 +29,15 @@ pub fn build(site: &Path) -> Result<()> {
 fn document() -> Result<PathBuf> {
     let target = workspace()?.target_directory.into_std_path_buf();
     let output = target.join(RUSTDOC);
+    let header = Libuv::locate()?.folder().join("include");
     for (name, folder) in DOCUMENTED {
         run(cargo()
             .args(["doc", "--no-deps", "--all-features", "--package", name])
             .arg("--manifest-path")
             .arg(root().join(folder).join("Cargo.toml"))
             .env("CARGO_TARGET_DIR", &output)
+            // So that documenting napi-uv needs no Node.
+            .env("HOST_UV_INCLUDE", &header)
             // From 1.91, cargo then uses the libuv that it has already compiled.
             .env("CARGO_BUILD_BUILD_DIR", &target))?;
     }
