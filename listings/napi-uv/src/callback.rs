@@ -56,6 +56,7 @@ impl<Args: JsValuesTupleIntoVec + 'static> Callback<Args> {
     }
 
     /// Calls the function: at once from a task, and in the loop's next turn from anywhere else.
+    /// Its `nextTick`s and promises run straight after it, as with one of Node's own callbacks.
     /// What it throws is an uncaught exception. Once the thread is ending, this does nothing.
     pub fn call(&self, arguments: Args) {
         let Some(host) = self.0.function.host.upgrade() else {
@@ -79,7 +80,10 @@ impl<Args: JsValuesTupleIntoVec + 'static> Callback<Args> {
             }
             Ok(())
         };
-        host.enter(move || _ = env.run_in_scope(call));
+        Rc::clone(&host).enter(move || {
+            _ = env.run_in_scope(call);
+            host.run_ticks();
+        });
     }
 }
 

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::mem::{ManuallyDrop, MaybeUninit};
+use std::panic::{self, AssertUnwindSafe};
 use std::ptr::null_mut;
 use std::rc::{Rc, Weak};
 
@@ -23,6 +24,8 @@ pub(crate) struct Host {
     loads: Rc<RefCell<Vec<(napi_env, Hook)>>>,
     /// Whether our scopes are open, with no JavaScript between them and the running code.
     is_on_top: Rc<Cell<bool>>,
+    /// Open while tasks are being polled.
+    batch: Rc<Cell<Option<CallbackScope>>>,
 }
 
 /// Makes [`await_uv`] work on this thread. Call it as the add-on loads, as the
@@ -61,6 +64,7 @@ impl Host {
             guest: Cell::new(None),
             loads: Rc::default(),
             is_on_top: Rc::default(),
+            batch: Rc::default(),
         });
         let (raw, context) = (env.raw(), async_context(env, "RustTasks")?);
         let (loads, is_on_top) = (Rc::clone(&host.loads), Rc::clone(&host.is_on_top));
@@ -76,21 +80,33 @@ impl Host {
         let event_loop = unsafe { Loop::guest(env.get_uv_event_loop()?.cast(), drop, on_gone)? };
         event_loop.allow_children();
 
-        // SAFETY: the environment and the context outlast the guest, and `polls` never unwinds.
-        let around = move |polls: &mut dyn FnMut()| unsafe {
+        let batch = Rc::clone(&host.batch);
+        // ANCHOR: around
+        let around = move |polls: &mut dyn FnMut()| {
             _ = env.run_in_scope(|| {
-                let scope =
-                    output(|out| sys::napi_open_callback_scope(raw, null_mut(), context, out))?;
+                // SAFETY: the environment and the context outlast the guest.
+                batch.set(Some(unsafe { CallbackScope::open(raw, context)? }));
                 is_on_top.set(true);
                 polls();
                 is_on_top.set(false);
-                // This runs `nextTick`s, and whatever awaited the promises that were settled.
-                check_status!(sys::napi_close_callback_scope(raw, scope))
+                drop(batch.take());
+                Ok(())
             });
         };
+        // ANCHOR_END: around
         host.guest.set(Some(Guest::new(event_loop, around)?));
         HOST.set(ManuallyDrop::new(Some(Rc::clone(&host))));
         Ok(host)
+    }
+
+    /// Runs the waiting `nextTick`s and promises now, and not at the batch's end. For use in `enter`.
+    pub fn run_ticks(&self) {
+        if let Some(scope @ CallbackScope(env, context, _)) = self.batch.take() {
+            drop(scope);
+            // SAFETY: the batch is still under way, and closes this one instead.
+            self.batch
+                .set(unsafe { CallbackScope::open(env, context) }.ok());
+        }
     }
 
     /// Runs `body`, which may run JavaScript: at once in a task, and otherwise from a new task.
@@ -105,13 +121,34 @@ impl Host {
     }
 }
 
+/// Dropping this runs `nextTick`s, and whatever awaited the promises that were settled.
+struct CallbackScope(napi_env, sys::napi_async_context, sys::napi_callback_scope);
+
+impl CallbackScope {
+    /// # Safety
+    /// Both arguments outlast the scope, and a handle scope is open whenever it opens or closes.
+    unsafe fn open(env: napi_env, context: sys::napi_async_context) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { output(|out| sys::napi_open_callback_scope(env, null_mut(), context, out)) }
+            .map(|scope| Self(env, context, scope))
+    }
+}
+
+impl Drop for CallbackScope {
+    fn drop(&mut self) {
+        // SAFETY: `open` made it in this environment.
+        unsafe { sys::napi_close_callback_scope(self.0, self.2) };
+    }
+}
+
 /// Node calls this for each load, and then runs the loop until `on_gone`.
 unsafe extern "C" fn leave(_: Hook, _: *mut c_void) {
     if let Some(host) = ManuallyDrop::into_inner(HOST.take()) {
         let env = Env::from_raw(host.loads.borrow()[0].0);
         // The tasks' destructors may free what they kept, though Node runs no more JavaScript.
         host.is_on_top.set(true);
-        _ = env.run_in_scope(|| Ok(crate::error::catching(|| Ok(drop(host.guest.take())))));
+        let end = AssertUnwindSafe(|| drop(host.guest.take()));
+        _ = env.run_in_scope(|| Ok(panic::catch_unwind(end)));
     }
 }
 
