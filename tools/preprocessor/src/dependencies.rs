@@ -123,7 +123,6 @@ impl Manifests {
                 }
             }
         }
-        entry.remove("optional");
         Ok(match (entry.get("path"), entry.get("version")) {
             (Some(Value::String(path)), _) => Dependency::Library(base.join(path).canonicalize()?),
             (_, Some(version)) if entry.len() == 1 => Dependency::Fetched(version.clone()),

@@ -106,8 +106,8 @@ pub fn a_borrowed_descriptor_outlives_a_close_and_reaches_no_other_socket() {
 
 #[cfg(unix)]
 pub fn a_unix_listener_leaves_a_file_that_it_did_not_make() {
-    let (event_loop, folder) = (Loop::new().unwrap(), tempfile::tempdir().unwrap());
-    let path = folder.path().join("socket");
+    let (event_loop, folder) = (Loop::new().unwrap(), crate::system::Folder::new());
+    let path = folder.join("socket");
     let listener = std::os::unix::net::UnixListener::bind(&path).unwrap();
     let listener = safe_uv::UnixListener::from_std(&event_loop, listener, |_, _| {}).unwrap();
     let client = std::os::unix::net::UnixStream::connect(&path).unwrap();
@@ -117,6 +117,6 @@ pub fn a_unix_listener_leaves_a_file_that_it_did_not_make() {
     drop(event_loop);
     assert!(path.exists());
 
-    let file = std::os::fd::OwnedFd::from(tempfile::tempfile().unwrap());
+    let file = std::os::fd::OwnedFd::from(std::fs::File::create(folder.join("file")).unwrap());
     assert!(TcpStream::from_std(&Loop::new().unwrap(), file.into()).is_err());
 }
