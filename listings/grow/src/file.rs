@@ -23,7 +23,7 @@ pub fn file(reply: Reply, name: &str) {
         (*request).data = Box::into_raw(Box::new((reply, name.to_owned()))).cast();
         let status = uv_fs_lstat(event_loop, request, path.as_ptr(), Some(on_stat));
         if status < 0 {
-            // No callback will come, so take its path by hand.
+            // No callback will come, so we call it ourselves.
             (*request).result = status as _;
             on_stat(request);
         }
