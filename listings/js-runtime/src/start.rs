@@ -59,7 +59,10 @@ fn install(object: &Object) -> Result<()> {
         path.to_str().map(String::from)
     };
     let read = |path: String| fs::read(path).map(|it| String::from_utf8_lossy(&it).into_owned());
-    let microtasks = |ctx: Ctx| ctx.drain_jobs().is_ok();
+    let microtasks = |ctx: Ctx| match ctx.drain_jobs() {
+        Ok(()) => Ok(()),
+        Err(job) => Err(ctx.throw(job.into_value(&ctx)?)),
+    };
     let argv = env::args_os().map(|word| word.to_string_lossy().into_owned());
     object.set("argv", argv.collect::<Vec<_>>())?;
     object.set("print", Func::from(print))?;

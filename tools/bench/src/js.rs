@@ -21,7 +21,7 @@ pub fn measure(listings: &Path) -> Result<String> {
     let mut rows = Vec::new();
     for (name, script, rounds) in [
         ("Start and exit, ms", empty.path(), 41),
-        ("A million timeouts, ms", &timeouts, 5),
+        ("A million timeouts, ms", &timeouts, 3),
     ] {
         let mut times = vec![Vec::new(); 2];
         for round in 0..2 * rounds {
