@@ -62,10 +62,14 @@ const parts = {
 const scenarios = {
   async "continuations run at once, with no later event"() {
     const [addon, order] = [load(), []];
-    await addon.repeat(1, () => setImmediate(() => order.push("immediate")));
-    assert.deepEqual(order, []);
+    const { port1, port2 } = new MessageChannel();
     await turn();
-    assert.deepEqual(order, ["immediate"]);
+    // The task runs in the loop's idle phase, and the message arrives in the poll after it.
+    const settled = addon.map().then(() => order.push("continuation"));
+    const heard = new Promise((resolve) => port1.once("message", () => resolve(order.push("event"))));
+    port2.postMessage("");
+    await Promise.all([settled, heard]);
+    assert.deepEqual(order, ["continuation", "event"]);
   },
   async "a pending task keeps Node running"() {
     const addon = load();
