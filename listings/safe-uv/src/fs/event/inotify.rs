@@ -55,10 +55,13 @@ pub(super) fn watch(
     let number = checked(unsafe {
         libc::inotify_add_watch(inotify.descriptor(), name.as_ptr(), WRITTEN | RENAMED)
     })?;
+    // `Path`'s own methods would skip a last part that is `.`.
+    let mut parts = path.as_os_str().as_bytes().split(|&byte| byte == b'/');
+    let own_name = parts.rfind(|part| !part.is_empty()).map(OsStr::from_bytes);
     let state = Watching {
         inotify,
         number,
-        own_name: path.iter().next_back().map(OsStr::to_owned),
+        own_name: own_name.map(OsStr::to_owned),
         callback: Slot::empty(),
     };
     state.callback.set(callback);
