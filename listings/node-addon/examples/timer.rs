@@ -50,6 +50,8 @@ unsafe extern "C" fn after(env: napi_env, call: napi_callback_info) -> napi_valu
 }
 
 // ANCHOR: start
+/// # Safety
+/// JavaScript is calling, and `callback` is a function.
 unsafe fn start(env: napi_env, delay: u64, callback: napi_value) {
     let (mut event_loop, mut function, mut hook) = (null_mut(), null_mut(), null_mut());
     // SAFETY: this is the loop's thread, and `on_close` undoes all of this.
