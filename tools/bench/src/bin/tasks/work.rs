@@ -1,5 +1,7 @@
 //! The work, written once. The parent module supplies the runtime.
 
+#![allow(clippy::unit_arg, reason = "only Tokio wraps a task's result")]
+
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::thread;
 use std::time::{Duration, Instant};
