@@ -71,7 +71,9 @@ impl UdpSocket {
         })
     }
 
-    /// Chooses the only peer, as [`safe_uv::UdpSocket::connect`] does.
+    /// Chooses the only peer, once. From then on, use [`send`](Self::send) and not `send_to`.
+    ///
+    /// On Unix, if nothing listens there, a later send or receive fails with `ConnectionRefused`.
     pub fn connect(&self, peer: SocketAddr) -> io::Result<()> {
         self.socket.connect(peer)
     }
