@@ -11,6 +11,12 @@ use napi::sys::{self, napi_env, napi_value};
 use crate::host::output;
 
 /// What a promise's future gives. A function under `#[napi]` may return it too, to throw.
+///
+/// ```
+/// async fn size_of_file(path: String) -> napi_uv::Result<f64> {
+///     Ok(await_uv::fs::metadata(path).await?.len() as f64)
+/// }
+/// ```
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Becomes a JavaScript `Error` with a `code`. `?` makes one from an error of napi-rs, or

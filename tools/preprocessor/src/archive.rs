@@ -26,8 +26,8 @@ const SKIPPED_FOLDERS: &str = "my-exercises node_modules target wip";
 /// A build writes this beside the pages.
 const SEARCH: &str = "src/search-the-book.js";
 /// A file's extension, or its name if it has none.
-const KINDS: &str = ".gitignore LICENSE c cjs cmake console cpp css h hbs js json lock md mjs png rs \
-                     run sh stderr supp svg table toml txt yml rustc-for-windows under-valgrind under-wine wine";
+const KINDS: &str = "gitignore LICENSE c cjs cmake console cpp css h hbs js json lock lua md mjs png \
+                     rs run sh stderr supp svg table toml txt yml rustc-for-windows under-valgrind under-wine wine";
 
 /// Brings the archive in `folder` up to date with the project in `root`.
 ///

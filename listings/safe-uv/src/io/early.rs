@@ -10,17 +10,28 @@ use crate::{Loop, Stream};
 
 pub(crate) type Write<K> = (Vec<u8>, Box<dyn FnOnce(&Loop, &Stream<K>, io::Result<()>)>);
 
-/// Elsewhere a queue would only waste room in each stream.
-const QUEUES: usize = cfg!(windows) as usize;
+type Queue<K> = RefCell<Vec<Write<K>>>;
 
 #[derive(Default)]
 pub(crate) struct Early<K: Kind> {
     pub connecting: Cell<bool>,
     pub reading: Cell<bool>,
-    writes: [RefCell<Vec<Write<K>>>; QUEUES],
+    #[cfg(windows)]
+    writes: Queue<K>,
+    /// Elsewhere even the alignment of a queue would waste room in each stream.
+    #[cfg(not(windows))]
+    kind: std::marker::PhantomData<K>,
 }
 
 impl<K: Kind> Early<K> {
+    #[inline]
+    fn writes(&self) -> Option<&Queue<K>> {
+        #[cfg(windows)]
+        return Some(&self.writes);
+        #[cfg(not(windows))]
+        return None;
+    }
+
     /// Whether a call has to wait here.
     #[inline]
     pub fn holds_back(&self) -> bool {
@@ -28,18 +39,16 @@ impl<K: Kind> Early<K> {
     }
 
     pub fn keep(&self, write: Write<K>) {
-        let writes = self.writes.first().expect("only Windows holds back");
+        let writes = self.writes().expect("only Windows holds back");
         writes.borrow_mut().push(write);
     }
 
     pub fn take_writes(&self) -> Vec<Write<K>> {
-        self.writes.iter().flat_map(RefCell::take).collect()
+        self.writes().map(RefCell::take).unwrap_or_default()
     }
 
     pub fn queued_bytes(&self) -> usize {
         let total = |writes: &[Write<K>]| writes.iter().map(|write| write.0.len()).sum();
-        self.writes
-            .first()
-            .map_or(0, |writes| total(&writes.borrow()))
+        self.writes().map_or(0, |writes| total(&writes.borrow()))
     }
 }

@@ -8,6 +8,7 @@ use futures::channel::mpsc;
 
 fn main() -> io::Result<()> {
     block_on(async {
+        // ANCHOR: core
         let (sender, mut lines) = mpsc::unbounded();
         let printer = spawn(async move {
             while let Some(line) = lines.next().await {
@@ -16,5 +17,6 @@ fn main() -> io::Result<()> {
         });
         _ = sender.unbounded_send("all done");
         printer.await;
+        // ANCHOR_END: core
     })
 }

@@ -17,9 +17,11 @@ fn main() {
         // SAFETY: with no callback, the call has finished with the request and the bytes when
         // it returns, and needs no loop.
         unsafe {
+            // ANCHOR: core
             let list = vec![uv_buf_init(mebibyte.as_mut_ptr().cast(), 1 << 20); count as usize];
             let mut request = zeroed::<uv_fs_t>();
             let result = uv_fs_write(null_mut(), &mut request, fd, list.as_ptr(), count, -1, None);
+            // ANCHOR_END: core
             uv_fs_req_cleanup(&mut request);
             println!("uv_fs_write of {count} MiB: {result}");
         }

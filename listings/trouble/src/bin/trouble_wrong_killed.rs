@@ -11,10 +11,12 @@ use safe_uv::Loop;
 
 fn main() -> io::Result<()> {
     let event_loop = Loop::new()?;
+    // ANCHOR: core
     event_loop.queue_work(|| (), |_, _| println!("the job has finished"))?;
     event_loop.run()?;
     drop(event_loop);
     // SAFETY: it takes no pointers.
     unsafe { libc::raise(libc::SIGTERM) };
+    // ANCHOR_END: core
     Ok(())
 }

@@ -17,12 +17,14 @@ fn main() -> ExitCode {
     let task = format!("cannot resolve {host:?}");
     let result = block_on(async move {
         let mut lines = String::new();
+        // ANCHOR: core
         for address in lookup_service(Some(&host), service.as_deref().unwrap_or("0")).await? {
             lines += &match service {
                 Some(_) => format!("{address}\n"),
                 None => format!("{}\n", address.ip()),
             };
         }
+        // ANCHOR_END: core
         Ok(Stdout::new()?.write(lines.as_bytes()).await)
     });
     let failure = match result {

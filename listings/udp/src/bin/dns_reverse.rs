@@ -17,10 +17,12 @@ fn main() -> ExitCode {
         let _ = writeln!(io::stderr(), "usage: dns_reverse IP, such as 127.0.0.1");
         return ExitCode::from(2);
     };
+    // ANCHOR: core
     let result = block_on(async move {
         let line = lookup_addr(ip).await? + "\n";
         Ok(Stdout::new()?.write(line.as_bytes()).await)
     });
+    // ANCHOR_END: core
     let failure = match result {
         Err(error) | Ok(Err(error)) => format!("cannot name {ip}: {error}"),
         Ok(Ok(Err(error))) if error.kind() != ErrorKind::BrokenPipe => {
