@@ -11,8 +11,8 @@ use safe_uv::Loop;
 
 fn main() -> io::Result<()> {
     let event_loop = Loop::new()?;
-    // ANCHOR: core
     event_loop.queue_work(|| (), |_, _| println!("the job has finished"))?;
+    // ANCHOR: core
     event_loop.run()?;
     drop(event_loop);
     // SAFETY: it takes no pointers.
