@@ -18,7 +18,7 @@ use crate::support::{self, assert_finds, listing_files};
 /// Correct programs whose lesson is what the tracer looks for, with the words of that finding.
 const LESSONS: &[(&str, &str)] = &[
     ("embed_stalls", "blocked"),
-    ("signal_drain", "did not end, because of work"),
+    ("signal_drain", "and work 1 (made at signal_drain.rs"),
     ("timer_fixed_rate", "blocked"),
     ("watcher_timeout", "spun"),
     ("work_stall", "pool was full"),
