@@ -139,7 +139,10 @@ fn every_listing_that_is_a_program_compiles_alone_with_no_warning() {
     fetch();
     let mut projects = BTreeMap::new();
     for program in Book::new(&root).programs().unwrap() {
-        if program.mark().unwrap().is_some_and(|mark| !mark.allows(os)) {
+        // One that has its project's name is copied as that project, by the next test.
+        let project = program.project().unwrap().map(|it| it.name);
+        let is_project = project == Some(program.name.replace('_', "-"));
+        if is_project || program.mark().unwrap().is_some_and(|mark| !mark.allows(os)) {
             continue;
         }
         let name = &program.name;
