@@ -19,8 +19,8 @@ pub enum Dependency {
     Fetched(Value),
     /// The same, for only the targets that a `cfg(…)` selects.
     FetchedFor(String, Value),
-    /// One of the book's libraries, with its canonical folder.
-    Library(PathBuf),
+    /// One of the book's libraries, with its canonical folder and the features that are asked of it.
+    Library(PathBuf, Option<Value>),
 }
 
 /// The lines for `[dependencies]`. `path_to` is given each library's name and
@@ -38,8 +38,10 @@ pub fn dependency_lines(
                 *targets.entry(target).or_default() += &format!("{name} = {entry}\n");
                 continue;
             }
-            Dependency::Library(folder) => {
-                Table::from_iter([("path".into(), path_to(&name, &folder)?.into())]).into()
+            Dependency::Library(folder, features) => {
+                let path = ("path".into(), path_to(&name, &folder)?.into());
+                let features = features.map(|features| ("features".into(), features));
+                Table::from_iter([path].into_iter().chain(features)).into()
             }
         };
         lines += &format!("{name} = {entry}\n");
@@ -106,7 +108,10 @@ impl Manifests {
         // A program may use the library of its own package.
         let name = manifest["package"]["name"].as_str().context("a name")?;
         if folder.join("src/lib.rs").exists() && mentions(source, name) {
-            used.insert(name.to_owned(), Dependency::Library(folder.canonicalize()?));
+            used.insert(
+                name.to_owned(),
+                Dependency::Library(folder.canonicalize()?, None),
+            );
         }
         Ok(used)
     }
@@ -124,7 +129,10 @@ impl Manifests {
             }
         }
         Ok(match (entry.get("path"), entry.get("version")) {
-            (Some(Value::String(path)), _) => Dependency::Library(base.join(path).canonicalize()?),
+            (Some(Value::String(path)), _) => Dependency::Library(
+                base.join(path).canonicalize()?,
+                entry.get("features").cloned(),
+            ),
             (_, Some(version)) if entry.len() == 1 => Dependency::Fetched(version.clone()),
             _ => Dependency::Fetched(entry.into()),
         })

@@ -114,7 +114,7 @@ impl Book {
     pub fn dependencies_of(&self, program: &Program) -> Result<BTreeMap<String, Dependency>> {
         let source = program.standalone()?;
         let mut used = self.dependencies(&program.crate_dir, &source)?;
-        if let Some(Dependency::Library(helpers)) = used.remove(support::SUPPORT) {
+        if let Some(Dependency::Library(helpers, _)) = used.remove(support::SUPPORT) {
             used.extend(self.dependencies(&helpers, &source)?);
             used.remove(support::SUPPORT);
         }

@@ -188,7 +188,11 @@ impl Running {
         let deadline = Instant::now() + self.limit;
         loop {
             if let Some(end) = self.stdout.bytes.iter().position(|&byte| byte == b'\n') {
-                let line: Vec<u8> = self.stdout.bytes.drain(..=end).collect();
+                let line =
+                    valgrind::without_openat2_notice(self.stdout.bytes.drain(..=end).collect());
+                if line.is_empty() {
+                    continue;
+                }
                 return String::from_utf8_lossy(&line[..end]).into_owned();
             }
             match self.stdout.receive(deadline) {

@@ -32,7 +32,7 @@ pub fn enabled() -> bool {
 /// An older valgrind, such as 3.19, answers `openat2` with `ENOSYS` and prints
 /// five lines that no option silences. They are about valgrind, not the program.
 pub(crate) fn without_openat2_notice(output: Vec<u8>) -> Vec<u8> {
-    const NOTICE: &str = r"--\d+-- WARNING: unhandled \S+ syscall: 437\n(--\d+-- .*\n){4}";
+    const NOTICE: &str = r"--\d+-- (WARNING: unhandled \S+ syscall: 437|You may be able to|Read the file README_MISSING|Nevertheless we|it at http).*\n";
     if enabled()
         && let Ok(text) = str::from_utf8(&output)
     {
