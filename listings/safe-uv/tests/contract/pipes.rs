@@ -107,6 +107,7 @@ pub fn have_a_listener_that_spares_its_successors_file() {
 
 /// The pages are never touched, so they cost nothing, except under valgrind.
 pub fn refuse_a_write_that_libuv_would_cut_short() {
+    testkit::scenario::skip_under_valgrind();
     let event_loop = Loop::new().unwrap();
     let (_reader, writer) = std::io::pipe().unwrap();
     let pipe = Pipe::open(&event_loop, writer).unwrap();

@@ -82,6 +82,7 @@ pub fn a_stream_that_is_connecting_has_no_sender() {
 #[cfg(target_os = "linux")]
 pub fn a_head_is_not_held_back_for_a_file_that_has_ended() {
     use std::io::Read;
+    testkit::scenario::skip_under_valgrind(); // It does not know this `ioctl`.
     let (folder, event_loop) = (crate::system::Folder::new(), Loop::new().unwrap());
     let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let stream =
