@@ -104,6 +104,11 @@ pub fn come_in_the_order_of_the_phases() {
 
     event_loop.stop(); // outside `run`, so it does nothing
     event_loop.run().unwrap();
+    if cfg!(windows) {
+        // There libuv's own watcher hears the signal, and passes it on to the next poll.
+        log.expect(&["idle", "prepare", "check"]);
+        event_loop.run().unwrap();
+    }
     log.expect(&["idle", "prepare", "signal", "check"]);
 }
 
