@@ -127,7 +127,7 @@ fn walk(root: &Path, folder: &str, files: &mut Vec<String>) -> Result<()> {
     for entry in fs::read_dir(root.join(folder))? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
-        if name.starts_with('.') || is_in(SKIPPED_FOLDERS, &name) {
+        if name.starts_with('.') && name != ".gitignore" || is_in(SKIPPED_FOLDERS, &name) {
             continue;
         }
         let path = format!("{folder}/{name}");
