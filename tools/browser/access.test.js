@@ -156,7 +156,7 @@ for (const [what, path, selector] of [
   ["a folded program", "loop/index.html", ".listing > details code"],
   ["libuv's C", "mini/index.html", ".c-source code"],
   ["output", "safe/index.html", ".output pre"],
-  ["a table", "fs/index.html", ".table-wrapper"],
+  ["a table", "tty/index.html", ".table-wrapper"],
 ]) {
   test(`the keyboard scrolls ${what} that has become too wide, and does not turn the page`, async () => {
     const { page } = await site.visit(path);
