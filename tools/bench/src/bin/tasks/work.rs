@@ -48,7 +48,7 @@ all! {
     "Read a whole 8 MiB file" => whole_reads("large", 40),
     "Write a file, 4 KiB a time" => file_writes(4 << 10, 4000),
     "Write a file, 1 MiB a time" => file_writes(1 << 20, 100),
-    "A file's metadata" => stats(),
+    "Get file metadata" => stats(),
     "List a folder" => listings(),
     "Print a line" => print_lines(b"one line of a log\n", 5000),
     "Run a child" => children(),
