@@ -13,7 +13,7 @@ pub fn attach(client: &Rc<Client>) {
     // SAFETY: both boxes live until `free`. A closed client calls no `on_send` hook.
     unsafe {
         let prepare = Box::into_raw(Box::new(zeroed::<uv_prepare_t>()));
-        assert_eq!(uv_prepare_init(client.event_loop, prepare), 0);
+        assert_eq!(uv_prepare_init(client.event_loop(), prepare), 0);
         (*prepare).data = Box::into_raw(Box::new(client.clone())).cast();
         client.on_send(move || assert_eq!(uv_prepare_start(prepare, Some(on_prepare)), 0));
         client

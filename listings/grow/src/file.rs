@@ -16,7 +16,7 @@ pub fn file(reply: Reply, name: &str) {
         return reply.finish("error: expected a plain file name");
     }
     later::finish_in(&reply, reply.client.timeout_ms, "error: timed out");
-    let (event_loop, path) = (reply.client.event_loop, CString::new(name).unwrap());
+    let (event_loop, path) = (reply.client.event_loop(), CString::new(name).unwrap());
     // SAFETY: libuv copies the path. Both boxes live until `on_stat`.
     unsafe {
         let request = Box::into_raw(Box::new(zeroed::<uv_fs_t>()));

@@ -21,7 +21,7 @@ pub fn finish_in(reply: &Reply, ms: u64, text: &str) {
     // SAFETY: both boxes live until `free`, and only `when_over` closes the handle.
     unsafe {
         let timer = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
-        assert_eq!(uv_timer_init(reply.client.event_loop, timer), 0);
+        assert_eq!(uv_timer_init(reply.client.event_loop(), timer), 0);
         (*timer).data = Box::into_raw(Box::new((reply.clone(), text.to_owned()))).cast();
         assert_eq!(uv_timer_start(timer, Some(on_timer), ms, 0), 0);
         reply.when_over(move || uv_close(timer.cast(), Some(free::<uv_timer_t, Answer>)));

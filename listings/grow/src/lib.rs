@@ -30,6 +30,15 @@ pub fn run(on_client: &'static [fn(&Rc<Client>)], on_line: fn(Reply, &str, &str)
         complain("usage: the one argument is an address, such as 127.0.0.1:7000");
         return ExitCode::from(2);
     };
+    run_at(address, on_client, on_line)
+}
+
+/// Like [`run`], with an address that does not come from the command line.
+pub fn run_at(
+    address: SocketAddr,
+    on_client: &'static [fn(&Rc<Client>)],
+    on_line: fn(Reply, &str, &str),
+) -> ExitCode {
     let timeout_ms = env::var_os("TIMEOUT_MS").unwrap_or("30000".into());
     let Ok(timeout_ms @ 1..) = timeout_ms.to_string_lossy().trim().parse() else {
         complain("TIMEOUT_MS must be a whole number above 0");
@@ -55,9 +64,10 @@ fn serve(server: Rc<Server>, address: SocketAddr) -> io::Result<()> {
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         check(uv_loop_init(event_loop)).inspect_err(|_| drop(Box::from_raw(event_loop)))?;
-        let listening = listen(event_loop, server, address);
+        let listening = listen(event_loop, &server, address);
         // Even a listener that failed needs this run, for its close callback.
         uv_run(event_loop, UV_RUN_DEFAULT);
+        server.event_loop.take(); // in case someone has kept a `Reply`
         assert_eq!(uv_loop_close(event_loop), 0, "a handle was never closed");
         drop(Box::from_raw(event_loop));
         listening

@@ -39,7 +39,7 @@ pub fn queue(
     mut work: impl FnMut(&AtomicBool) -> String + Send + 'static,
     after: impl FnOnce() + 'static,
 ) {
-    let (event_loop, stop) = (reply.client.event_loop, Arc::new(AtomicBool::new(false)));
+    let (event_loop, stop) = (reply.client.event_loop(), Arc::new(AtomicBool::new(false)));
     let raised = stop.clone();
     reply.when_over(move || raised.store(true, Relaxed));
     let job = Job {

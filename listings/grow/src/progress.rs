@@ -47,7 +47,7 @@ pub fn primes(reply: Reply, limit: &str) {
     let Some(limit) = reply.number(limit, MOST) else {
         return;
     };
-    let (event_loop, quarters) = (reply.client.event_loop, Arc::new(AtomicU32::new(0)));
+    let (event_loop, quarters) = (reply.client.event_loop(), Arc::new(AtomicU32::new(0)));
     let progress = Progress {
         reply: reply.clone(),
         quarters: quarters.clone(),

@@ -13,7 +13,7 @@ pub fn attach(client: &Rc<Client>) {
     // SAFETY: both boxes live until `free`. A closed client calls no `on_send` hook.
     unsafe {
         let timer = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
-        assert_eq!(uv_timer_init(client.event_loop, timer), 0);
+        assert_eq!(uv_timer_init(client.event_loop(), timer), 0);
         (*timer).data = Box::into_raw(Box::new(client.clone())).cast();
         assert_eq!(uv_timer_start(timer, Some(on_quiet), ms, ms), 0);
         client.on_send(move || assert_eq!(uv_timer_again(timer), 0));

@@ -34,7 +34,7 @@ pub fn primes(reply: Reply, limit: &str) {
     // SAFETY: both boxes live until `free`, and only `when_over` closes the handle.
     unsafe {
         let idle = Box::into_raw(Box::new(zeroed::<uv_idle_t>()));
-        assert_eq!(uv_idle_init(reply.client.event_loop, idle), 0);
+        assert_eq!(uv_idle_init(reply.client.event_loop(), idle), 0);
         (*idle).data = Box::into_raw(Box::new(count)).cast();
         assert_eq!(uv_idle_start(idle, Some(on_idle)), 0);
         reply.when_over(move || uv_close(idle.cast(), Some(free::<uv_idle_t, Count>)));

@@ -1,11 +1,14 @@
 //! Clients of the growing server, polite and otherwise. Each test ends with `quit` and a clean exit.
 
-use std::fs;
+use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpStream};
-use std::process::Command;
+use std::panic::catch_unwind;
+use std::process::{Command, Stdio};
 use std::time::Duration;
+use std::{env, fmt, fs};
 
+use grow::{Client, Reply};
 use tempfile::TempDir;
 use testkit::server::{Server, reset};
 use testkit::{Run, at_any_pace, command};
@@ -179,4 +182,94 @@ fn a_bad_start_names_its_cause() {
     let zero = command(LAST).env("TIMEOUT_MS", "0").run();
     assert!(zero.failure(2).contains("TIMEOUT_MS"));
     quit(server);
+}
+
+/// This stops compiling if safe code can make a `Client` out of nothing.
+const _: () = {
+    trait Which<T> {
+        const ONE: () = ();
+    }
+    impl<T> Which<()> for T {}
+    impl<T: Default> Which<u8> for T {}
+    <Client as Which<_>>::ONE
+};
+
+thread_local!(static KEPT: RefCell<Option<Reply>> = const { RefCell::new(None) });
+
+fn careless(reply: Reply, word: &str, _: &str) {
+    struct Closing<'a>(&'a Client);
+    impl fmt::Display for Closing<'_> {
+        fn fmt(&self, _: &mut fmt::Formatter) -> fmt::Result {
+            self.0.close();
+            Ok(())
+        }
+    }
+    match word {
+        "echo" => reply.finish(""),
+        "drop" => drop(reply.clone()),
+        "forget" => std::mem::forget(reply),
+        "keep" => KEPT.set(Some(reply)),
+        "dismiss" => {
+            reply.finish("");
+            KEPT.set(Some(reply));
+        }
+        "hang-up" => KEPT.take().unwrap().client.hang_up(),
+        "display" => {
+            reply.client.on_send(|| panic!("a hook ran after close"));
+            reply.finish(Closing(&reply.client));
+        }
+        "hook" => {
+            let client = std::rc::Rc::downgrade(&reply.client);
+            let close = move || client.upgrade().unwrap().close();
+            reply.client.on_send(close);
+            reply.client.on_send(|| panic!("a hook ran after close"));
+        }
+        _ => grow::quit(reply),
+    }
+}
+
+#[test]
+fn careless_commands_do_no_harm() {
+    if env::var_os("CARELESS").is_some() {
+        let on_client = &[grow::batch::attach, grow::quiet::attach];
+        grow::run_at(([127, 0, 0, 1], 0).into(), on_client, careless);
+        let late_uses: [fn(Reply); 7] = [
+            |reply| grow::batch::attach(&reply.client),
+            |reply| grow::quiet::attach(&reply.client),
+            |reply| grow::later::after(reply, "1"),
+            |reply| grow::slices::primes(reply, "9"),
+            |reply| grow::pool::primes(reply, "9"),
+            |reply| grow::progress::primes(reply, "9"),
+            |reply| grow::file::file(reply, "notes"),
+        ];
+        let kept = || KEPT.with_borrow(Clone::clone).unwrap();
+        for late in late_uses {
+            let why = catch_unwind(|| late(kept())).unwrap_err();
+            assert_eq!(why.downcast_ref::<String>().unwrap(), "the loop has ended");
+        }
+        return grow::quit(kept());
+    }
+    let mut child = Command::new(env::current_exe().unwrap());
+    child.arg("careless_commands").env("CARELESS", "1");
+    let mut process = child.stdout(Stdio::piped()).stderr(Stdio::piped()).start();
+    let address = loop {
+        if let Some((_, address)) = process.read_line().split_once("listening on ") {
+            break address.parse().unwrap();
+        }
+    };
+    let server = Server { process, address };
+    let no_answer = "error: the command gave no answer\n";
+    assert_eq!(ask(&server, "drop\ndrop"), no_answer.repeat(2));
+    assert_eq!(ask(&server, "display") + &ask(&server, "hook"), "");
+
+    let mut dismissed = server.connect();
+    dismissed.write_all(b"dismiss\n").unwrap();
+    dismissed.read_exact(&mut [0]).unwrap();
+    ask(&server, "echo");
+    ask(&server, "hang-up");
+    assert_eq!(rest(dismissed), "");
+
+    let waiting = (begin(&server, "forget"), begin(&server, "keep"));
+    quit(server);
+    drop(waiting);
 }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::fmt::Display;
 use std::mem::zeroed;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::slice;
 
 use libuv_sys2::{
@@ -21,32 +21,53 @@ use crate::free;
 /// With this many bytes of replies on their way, a client's next command has to wait.
 const MAX_UNSENT: usize = 4096;
 
-#[derive(Default)]
 pub struct Client {
-    pub event_loop: *mut uv_loop_t,
     pub timeout_ms: u64,
     /// If this is set, what is sent waits for a call to `flush`.
     pub batched: Cell<bool>,
     pub(super) server: Rc<Server>,
     /// Open until `closed` is set, and freed soon after.
-    pub(super) socket: *mut uv_tcp_t,
-    pub(super) closed: Cell<bool>,
-    pub(super) input: RefCell<Framer>,
-    pub(super) output: RefCell<Vec<u8>>,
+    socket: *mut uv_tcp_t,
+    closed: Cell<bool>,
+    input: RefCell<Framer>,
+    output: RefCell<Vec<u8>>,
     /// The bytes in `output`, and in writes that have not called back.
-    pub(super) unsent: Cell<usize>,
-    /// How many commands have begun, and which of them is not yet over.
-    pub(super) commands: Cell<u64>,
-    pub(super) command: Cell<Option<u64>>,
+    unsent: Cell<usize>,
+    /// The ticket of the command that is not yet over, if there is one.
+    pub(super) command: RefCell<Weak<()>>,
     pub(super) when_over: RefCell<Vec<Box<dyn FnOnce()>>>,
-    pub(super) when_closed: RefCell<Vec<Box<dyn FnOnce()>>>,
-    pub(super) on_send: RefCell<Vec<Box<dyn Fn()>>>,
+    when_closed: RefCell<Vec<Box<dyn FnOnce()>>>,
+    on_send: RefCell<Vec<Box<dyn Fn()>>>,
 }
 
 impl Client {
+    /// # Safety
+    /// `socket` is open, and fit for `free::<uv_tcp_t, Rc<Client>>`. Nobody else closes it.
+    pub(super) unsafe fn new(server: Rc<Server>, socket: *mut uv_tcp_t) -> Self {
+        Self {
+            timeout_ms: server.timeout_ms,
+            batched: Cell::new(false),
+            server,
+            socket,
+            closed: Cell::new(false),
+            input: RefCell::default(),
+            output: RefCell::default(),
+            unsent: Cell::new(0),
+            command: RefCell::default(),
+            when_over: RefCell::default(),
+            when_closed: RefCell::default(),
+            on_send: RefCell::default(),
+        }
+    }
+
+    /// The server's loop. A `Client` can outlive it, and then this panics.
+    pub fn event_loop(&self) -> *mut uv_loop_t {
+        self.server.event_loop.get().expect("the loop has ended")
+    }
+
     /// Whether one of its commands is still at work.
     pub fn is_waiting(&self) -> bool {
-        self.command.get().is_some()
+        self.command.borrow().strong_count() > 0
     }
 
     /// Calls `hook` for each line that is sent, and never once the client has closed.
@@ -92,17 +113,16 @@ impl Client {
     // ANCHOR_END: advance
 
     fn begin_command(self: &Rc<Self>, line: &str) {
-        let (client, number) = (self.clone(), self.commands.get());
-        self.commands.set(number + 1);
-        self.command.set(Some(number));
+        let (client, ticket) = (self.clone(), Rc::new(()));
+        self.command.replace(Rc::downgrade(&ticket));
         // Some editors start a file with an invisible mark.
         let line = line.trim_start_matches('\u{feff}').trim();
         let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-        self.server.on_line.unwrap()(Reply { client, number }, word, rest.trim_start());
+        self.server.on_line.unwrap()(Reply { client, ticket }, word, rest.trim_start());
     }
 
     pub(super) fn end_command(&self) {
-        self.command.set(None);
+        self.command.take();
         self.when_over.take().into_iter().for_each(|tidy| tidy());
     }
 
@@ -110,6 +130,9 @@ impl Client {
     pub fn hang_up(&self) {
         self.input.take();
         self.input.borrow_mut().ended = true;
+        if !self.is_waiting() && self.unsent.get() == 0 {
+            self.close();
+        }
     }
 
     /// Sends a line, unless the client has closed.
@@ -120,7 +143,12 @@ impl Client {
         let line = format!("{line}\n");
         self.output.borrow_mut().extend(line.as_bytes());
         self.unsent.set(self.unsent.get() + line.len());
-        self.on_send.borrow().iter().for_each(|hook| hook());
+        for hook in self.on_send.borrow().iter() {
+            // An earlier hook may have closed the client, and so may `line`'s `Display`.
+            if !self.closed.get() {
+                hook();
+            }
+        }
         if !self.batched.get() {
             self.flush();
         }
@@ -169,10 +197,11 @@ unsafe extern "C" fn on_alloc(socket: *mut uv_handle_t, _: usize, buf: *mut uv_b
     }
 }
 
+// ANCHOR: on_read
 unsafe extern "C" fn on_read(socket: *mut uv_stream_t, nread: isize, buf: *const uv_buf_t) {
     // SAFETY: `data` lives until `free`.
     let client = unsafe { &*(*socket).data.cast::<Rc<Client>>() };
-    if nread > 0 {
+    if nread > 0 && !client.input.borrow().ended {
         // SAFETY: libuv has put `nread` bytes in the buffer.
         let bytes = unsafe { slice::from_raw_parts((*buf).base.cast::<u8>(), nread as usize) };
         client.input.borrow_mut().unread.extend(bytes);
@@ -183,6 +212,7 @@ unsafe extern "C" fn on_read(socket: *mut uv_stream_t, nread: isize, buf: *const
     }
     client.advance();
 }
+// ANCHOR_END: on_read
 
 // ANCHOR: on_write
 unsafe extern "C" fn on_write(request: *mut uv_write_t, status: c_int) {

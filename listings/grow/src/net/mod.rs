@@ -24,6 +24,8 @@ use crate::free;
 /// What all clients share.
 #[derive(Default)]
 pub struct Server {
+    /// Set until the loop has ended.
+    pub event_loop: Cell<Option<*mut uv_loop_t>>,
     pub on_client: &'static [fn(&Rc<Client>)],
     pub on_line: Option<fn(Reply, &str, &str)>,
     pub timeout_ms: u64,
@@ -44,12 +46,14 @@ impl Server {
 }
 
 /// # Safety
-/// The loop is initialised, and will be run even if this fails.
+/// The loop is initialised, and will be run even if this fails. It is freed only
+/// after `server.event_loop` has been cleared.
 pub unsafe fn listen(
     event_loop: *mut uv_loop_t,
-    server: Rc<Server>,
+    server: &Rc<Server>,
     address: SocketAddr,
 ) -> io::Result<()> {
+    server.event_loop.set(Some(event_loop));
     let mut storage = to_sockaddr(address)?;
     let (name, mut length) = ((&raw mut storage).cast(), size_of_val(&storage) as c_int);
     // SAFETY: both boxes live until `free`, and `name` has room for any address.
@@ -74,13 +78,7 @@ unsafe extern "C" fn on_connection(listener: *mut uv_stream_t, status: c_int) {
         let server = &*(*listener).data.cast::<Rc<Server>>();
         let socket = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));
         assert_eq!(uv_tcp_init((*listener).loop_, socket), 0);
-        let client = Rc::new(Client {
-            event_loop: (*listener).loop_,
-            timeout_ms: server.timeout_ms,
-            server: server.clone(),
-            socket,
-            ..Client::default()
-        });
+        let client = Rc::new(Client::new(server.clone(), socket));
         let listed = Rc::downgrade(&client);
         server.clients.borrow_mut().insert(socket, listed);
         (*socket).data = Box::into_raw(Box::new(client.clone())).cast();

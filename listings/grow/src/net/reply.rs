@@ -9,12 +9,21 @@ use super::Client;
 #[derive(Clone)]
 pub struct Reply {
     pub client: Rc<Client>,
-    pub(super) number: u64,
+    /// Its address tells this command from others, and its count is that of the clones.
+    pub(super) ticket: Rc<()>,
+}
+
+impl Drop for Reply {
+    fn drop(&mut self) {
+        if Rc::strong_count(&self.ticket) == 1 {
+            self.finish("error: the command gave no answer");
+        }
+    }
 }
 
 impl Reply {
     pub fn is_over(&self) -> bool {
-        self.client.command.get() != Some(self.number)
+        self.client.command.borrow().as_ptr() != Rc::as_ptr(&self.ticket)
     }
 
     /// Sends a line, unless the command is over.
