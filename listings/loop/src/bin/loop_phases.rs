@@ -10,14 +10,12 @@ use libuv_sys2::{
     uv_timer_init, uv_timer_start, uv_timer_t, uv_write, uv_write_t,
 };
 
-// ANCHOR: on_close
 /// # Safety
 /// `handle` came from a `Box<T>`.
 unsafe extern "C" fn on_close<T>(handle: *mut uv_handle_t) {
     // SAFETY: the caller names the right type, and libuv is done with the handle.
     drop(unsafe { Box::from_raw(handle.cast::<T>()) });
 }
-// ANCHOR_END: on_close
 
 /// Prints the name in the handle's `data`, and closes the handle.
 unsafe extern "C" fn announce<T>(handle: *mut T) {
