@@ -1,7 +1,12 @@
 host.Buffer = class extends Uint8Array { toString() { return host.decode(this); } };
-const answer = (done, path, make) => host.checked(done) && ((error, value) => error
-  ? done(Object.assign(error, { path, message: `${error.message}, '${path}'` }))
-  : done(null, make(value)));
+/** @type {(done: Function, path: string, make?: Function) => Function} */
+function answer(done, path, make) {
+  host.checked(done);
+  host.checked(path, "path", "string");
+  return (error, value) => error
+    ? done(Object.assign(error, { path, message: `${error.message}, '${path}'` }))
+    : done(null, make?.(value));
+}
 host.modules.fs = {
   /** @type {(path: string, encoding: "utf8" | Function, done?: Function) => void} */
   readFile: (path, encoding, done) => host.readFile(path, answer(done ?? encoding, path, (bytes) =>

@@ -31,17 +31,17 @@ impl<'js> IntoJs<'js> for Bytes {
 }
 
 impl<'js> FromJs<'js> for Bytes {
-    fn from_js(_: &Ctx<'js>, value: Value<'js>) -> Result<Self> {
+    fn from_js(ctx: &Ctx<'js>, value: Value<'js>) -> Result<Self> {
         if let Some(text) = value.as_string() {
             return Ok(Self(text.to_string_lossy()?.into()));
         }
-        let to_hex: rquickjs::Function = value.get::<Object>()?.get("toHex")?;
-        let hex: String = to_hex.call((rquickjs::function::This(value),))?;
+        let wrong = |_| rquickjs::Exception::throw_type(ctx, "data must be a string or Uint8Array");
+        let array = rquickjs::TypedArray::<u8>::from_value(value).map_err(wrong)?;
+        let to_hex: rquickjs::Function = array.get("toHex")?;
+        let hex: String = to_hex.call((rquickjs::function::This(array),))?;
         let digit = |letter: u8| (letter & 15) + 9 * (letter >> 6);
-        let pairs = hex.as_bytes().as_chunks().0.iter();
-        Ok(Self(
-            pairs.map(|&[a, b]| digit(a) << 4 | digit(b)).collect(),
-        ))
+        let byte = |pair: &[u8]| digit(pair[0]) << 4 | digit(pair[1]);
+        Ok(Self(hex.as_bytes().chunks_exact(2).map(byte).collect()))
     }
 }
 // ANCHOR_END: bytes

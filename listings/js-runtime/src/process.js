@@ -19,10 +19,10 @@ host.run = (callback, ...args) => { host.attempt(callback, undefined, args); hos
 // ANCHOR_END: drain
 
 // ANCHOR: queues
-/** @type {(callback: unknown) => Function} */
-host.checked = (callback) => {
-  if (typeof callback === "function") return callback;
-  const error = new TypeError('The "callback" argument must be of type function');
+/** @type {(value: unknown, name?: string, type?: string) => any} */
+host.checked = (value, name = "callback", type = "function") => {
+  if (typeof value === type) return value;
+  const error = new TypeError(`The "${name}" argument must be of type ${type}`);
   throw Object.assign(error, { code: "ERR_INVALID_ARG_TYPE" });
 };
 process.nextTick = (callback, ...args) => {

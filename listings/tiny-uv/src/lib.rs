@@ -16,7 +16,7 @@ fn check(status: c_int) -> io::Result<()> {
     if status >= 0 {
         return Ok(());
     }
-    // SAFETY: this is one of libuv's own codes, so its text is a constant C string.
+    // SAFETY: for any code, the text is a C string that is never freed.
     let text = unsafe { CStr::from_ptr(uv_strerror(status)) };
     Err(io::Error::other(text.to_string_lossy()))
 }

@@ -12,3 +12,6 @@ const server = net.createServer().listen(0, "127.0.0.1", () => {
     server.close();
   });
 });
+for (const args of [[true, log], [__filename, 1]]) {
+  try { fs.stat(...args); } catch (error) { log(error.code); }
+}
