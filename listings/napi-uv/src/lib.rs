@@ -1,7 +1,7 @@
 //! Promises from Rust futures that run on Node's own loop, for add-ons made with napi-rs.
 //!
 //! There is no second runtime and no thread. A future need not be `Send`, and
-//! it does its I/O with [`await_uv`]. `cargo xtask new node_async DIR` makes a project.
+//! it does its I/O with [`await_uv`]. `cargo xtask new node-async DIR` makes a project.
 //!
 //! ```test_harness
 //! use napi_derive::napi;
