@@ -38,10 +38,10 @@ impl Signals {
     }
 }
 
-/// Our children and, on Linux, every process that they start.
+/// Our children and, on Unix, the processes that they start.
 pub struct Job {
     pub children: Vec<Child>,
-    #[cfg(target_os = "linux")]
+    #[cfg(unix)]
     descendants: await_uv::Descendants,
 }
 
@@ -51,7 +51,7 @@ impl Job {
         let failed = Abort::with(126, "cannot supervise a command");
         let job = Self {
             children: Vec::new(),
-            #[cfg(target_os = "linux")]
+            #[cfg(unix)]
             descendants: await_uv::Descendants::adopt().map_err(&failed)?,
         };
         Ok((job, Signals::new().map_err(failed)?))
@@ -77,7 +77,7 @@ impl Job {
             child.wait().await?;
         }
         if background {
-            #[cfg(target_os = "linux")]
+            #[cfg(unix)]
             self.descendants.stop(0, Duration::MAX).await?;
         }
         Ok(())
@@ -86,7 +86,7 @@ impl Job {
     /// Sends `signal` to every process, kills those that outlast the grace, and waits for them.
     pub async fn stop(&mut self, signal: c_int) -> Result<(), Abort> {
         let failed = Abort::with(125, "cannot kill the command");
-        #[cfg(target_os = "linux")]
+        #[cfg(unix)]
         let _ = self
             .descendants
             .stop(signal, GRACE)

@@ -24,8 +24,8 @@ use crate::{Loop, Signal};
 /// The children stay in your process group, and so keep the terminal. To tell one child's
 /// descendants from another's, see [`Command::track_descendants`](crate::Command::track_descendants).
 ///
-/// It needs Linux's `/proc`. Elsewhere it finds no process, and you have only
-/// [`Child::signal_group`](crate::Child::signal_group). Dropping it signals nobody.
+/// It needs Linux's `/proc`. On macOS it adopts nobody, and so loses a process whose parent has
+/// ended. Elsewhere it finds none. Dropping it signals nobody.
 /// Keep it and its loop until no descendant is left: an adopted one that ends later stays a zombie.
 ///
 /// ```
@@ -41,6 +41,8 @@ use crate::{Loop, Signal};
 #[derive(Debug)]
 pub struct Descendants {
     _exits: Signal,
+    #[cfg(target_os = "macos")]
+    strangers: Vec<c_int>,
 }
 
 impl Descendants {
@@ -63,7 +65,11 @@ impl Descendants {
             set_subreaper(true)?;
             *family::everyone() = family;
         }
-        Ok(Self { _exits: exits })
+        Ok(Self {
+            _exits: exits,
+            #[cfg(target_os = "macos")]
+            strangers: below(process::id() as c_int, &[]),
+        })
     }
 
     /// Sends `signal` to each of them, and says whether any may be left. Signal 0 only asks.
@@ -72,22 +78,38 @@ impl Descendants {
     /// A process that starts during the call may be missed, and all are while `/proc` cannot be
     /// read, as when no descriptor is free. So repeat `SIGKILL` until none is left.
     pub fn signal(&self, signal: c_int) -> bool {
-        if !cfg!(target_os = "linux") {
-            return false;
+        let Ok(found) = self.find() else { return true };
+        for id in &found {
+            // SAFETY: this takes no pointers.
+            unsafe { libc::kill(*id, signal) };
         }
-        let Ok(table) = Table::since(Instant::now()) else {
-            return true;
-        };
+        !found.is_empty()
+    }
+
+    fn find(&self) -> io::Result<Vec<c_int>> {
+        if !cfg!(target_os = "linux") {
+            #[cfg(target_os = "macos")]
+            return Ok(below(process::id() as c_int, &self.strangers));
+            #[cfg(not(target_os = "macos"))]
+            return Ok(Vec::new());
+        }
+        let table = Table::since(Instant::now())?;
         let found = match &*family::everyone() {
             Some(family) => family.members(&table),
             None => table.trees(|each| each.parent == process::id() as c_int),
         };
-        for each in &found {
-            // SAFETY: this takes no pointers.
-            unsafe { libc::kill(each.identity.0, signal) };
-        }
-        !found.is_empty()
+        Ok(found.iter().map(|each| each.identity.0).collect())
     }
+}
+
+#[cfg(target_os = "macos")]
+fn below(parent: c_int, spared: &[c_int]) -> Vec<c_int> {
+    let mut ids = [0; 1024];
+    // SAFETY: the size is that of `ids`, in bytes.
+    unsafe { libc::proc_listchildpids(parent, ids.as_mut_ptr().cast(), size_of_val(&ids) as _) };
+    let children = ids.into_iter().filter(|id| *id > 0 && !spared.contains(id));
+    let tree = |id| [id].into_iter().chain(below(id, spared));
+    children.flat_map(tree).collect()
 }
 
 impl Drop for Descendants {

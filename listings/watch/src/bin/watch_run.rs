@@ -1,6 +1,6 @@
 //! Runs a command, and again after each change: `watch_run FILE... -- COMMAND [ARG...]`.
 //!
-//! A signal to stop is passed on to the command and, on Linux, its descendants.
+//! A signal to stop is passed on to the command and, on Linux and macOS, its descendants.
 //! They are killed two seconds later, or on a second request.
 
 #![forbid(unsafe_code)]
@@ -64,7 +64,7 @@ async fn run(files: &[PathBuf], words: &[OsString]) -> io::Result<()> {
         .chain([libc::SIGQUIT])
         .chain((!Signal::is_ignored(libc::SIGHUP)).then_some(libc::SIGHUP));
     let mut shutdown = Shutdown::on(signals)?;
-    #[cfg(target_os = "linux")]
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
     let descendants = await_uv::Descendants::adopt()?;
     let (mut child, mut output) = (None, Stdout::new()?);
 
@@ -72,9 +72,9 @@ async fn run(files: &[PathBuf], words: &[OsString]) -> io::Result<()> {
         number = shutdown.requested().fuse() => (number, Ok(())),
         result = rerun(files, words, &mut child, &mut output).fuse() => (libc::SIGTERM, result),
     };
-    #[cfg(target_os = "linux")]
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
     let stop = async |number, grace| descendants.stop(number, grace).await.map(drop);
-    #[cfg(not(target_os = "linux"))]
+    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
     let stop = async |number, grace| stop_alone(child.as_ref(), number, grace).await;
     // Ctrl-C has reached the command already, and a second one could cut its drain short.
     let has_it = Signal::could_be_typed(number);
@@ -146,7 +146,7 @@ async fn complain(error: &io::Error) {
 }
 
 /// Where descendants cannot be found, only the command itself is stopped.
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
 async fn stop_alone(child: Option<&Child>, number: c_int, grace: Duration) -> io::Result<()> {
     let Some(child) = child else { return Ok(()) };
     let _ = child.signal(number); // It may have ended already.
