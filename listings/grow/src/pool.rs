@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::mem::zeroed;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -63,7 +64,8 @@ unsafe extern "C" fn on_work(request: *mut uv_work_t) {
     // SAFETY: these two fields are `Send`, and are this thread's alone until `on_done`.
     unsafe {
         let job = (*request).data.cast::<Job>();
-        (*job).answer = ((*job).work)();
+        let answer = catch_unwind(AssertUnwindSafe(&mut (*job).work));
+        (*job).answer = answer.unwrap_or_else(|_| "error: the job panicked".into());
     }
 }
 

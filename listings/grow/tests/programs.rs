@@ -207,6 +207,7 @@ fn careless(reply: Reply, word: &str, _: &str) {
     match word {
         "echo" => reply.finish(""),
         "drop" => drop(reply.clone()),
+        "panic" => grow::pool::queue(reply, |_| panic!("in a job"), || {}),
         "forget" => std::mem::forget(reply),
         "keep" => KEPT.set(Some(reply)),
         "dismiss" => {
@@ -220,7 +221,11 @@ fn careless(reply: Reply, word: &str, _: &str) {
         }
         "hook" => {
             let client = std::rc::Rc::downgrade(&reply.client);
-            let close = move || client.upgrade().unwrap().close();
+            let close = move || {
+                let client = client.upgrade().unwrap();
+                client.on_send(|| {});
+                client.close();
+            };
             reply.client.on_send(close);
             reply.client.on_send(|| panic!("a hook ran after close"));
         }
@@ -260,6 +265,7 @@ fn careless_commands_do_no_harm() {
     let server = Server { process, address };
     let no_answer = "error: the command gave no answer\n";
     assert_eq!(ask(&server, "drop\ndrop"), no_answer.repeat(2));
+    assert_eq!(ask(&server, "panic"), "error: the job panicked\n");
     assert_eq!(ask(&server, "display") + &ask(&server, "hook"), "");
 
     let mut dismissed = server.connect();

@@ -37,7 +37,7 @@ pub struct Client {
     pub(super) command: RefCell<Weak<()>>,
     pub(super) when_over: RefCell<Vec<Box<dyn FnOnce()>>>,
     when_closed: RefCell<Vec<Box<dyn FnOnce()>>>,
-    on_send: RefCell<Vec<Box<dyn Fn()>>>,
+    on_send: RefCell<Vec<Rc<dyn Fn()>>>,
 }
 
 impl Client {
@@ -72,7 +72,7 @@ impl Client {
 
     /// Calls `hook` for each line that is sent, and never once the client has closed.
     pub fn on_send(&self, hook: impl Fn() + 'static) {
-        self.on_send.borrow_mut().push(Box::new(hook));
+        self.on_send.borrow_mut().push(Rc::new(hook));
     }
 
     /// Calls `tidy` exactly once, as soon as the client has closed.
@@ -143,7 +143,8 @@ impl Client {
         let line = format!("{line}\n");
         self.output.borrow_mut().extend(line.as_bytes());
         self.unsent.set(self.unsent.get() + line.len());
-        for hook in self.on_send.borrow().iter() {
+        let hooks = self.on_send.borrow().clone();
+        for hook in hooks {
             // An earlier hook may have closed the client, and so may `line`'s `Display`.
             if !self.closed.get() {
                 hook();
