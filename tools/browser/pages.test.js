@@ -16,13 +16,15 @@ const overflow = (page) =>
     return Math.max(...boxes.map((box) => box.scrollWidth - box.clientWidth));
   });
 
+// A new tab for each page would take three times as long.
+const tab = await site.visit("index.html", PHONE);
+const top = tab.page.url();
 for (const path of pages()) {
   test(`${path} fits 375 px, logs no error, stays offline and has no Run button`, async () => {
-    const { page, problems } = await site.visit(path, PHONE);
-    assert.equal(await overflow(page), 0);
-    assert.equal(await page.locator(".play-button").count(), 0);
-    assert.deepEqual(problems, []);
-    await page.close();
+    await tab.page.goto(new URL(path, top).href);
+    assert.equal(await overflow(tab.page), 0);
+    assert.equal(await tab.page.locator(".play-button").count(), 0);
+    assert.deepEqual(tab.problems.splice(0), []);
   });
 }
 

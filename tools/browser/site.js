@@ -20,11 +20,13 @@ export function pages() {
 
 /** @returns {Promise<import("playwright-core").Browser>} */
 export function launch() {
-  const executablePath = ["chromium", "chromium-browser", "google-chrome"]
+  // The first has no windows, and takes less than half the time.
+  const executablePath = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
     .map((name) => which.sync(name, { nothrow: true }))
     .find(Boolean);
   if (!executablePath) throw new Error("Chromium is not on PATH; `cargo xtask test` installs it");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1";
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic", offline] });
 }
 
 /**
@@ -42,7 +44,7 @@ export function launch() {
  */
 export async function openSite(folder = BOOK) {
   const browser = await launch();
-  const server = createServer(sirv(folder, { dev: true })).listen(0, "127.0.0.1");
+  const server = createServer(sirv(folder, { maxAge: 3600 })).listen(0, "127.0.0.1");
   await once(server, "listening");
   const origin = `http://127.0.0.1:${server.address().port}/`;
 
@@ -54,13 +56,10 @@ export async function openSite(folder = BOOK) {
       page.on("pageerror", (error) => problems.push(error.message));
       // print.html would start printing, which is slow and silences its event listeners meanwhile.
       await page.addInitScript(() => (window.print = () => {}));
-      await page.route(
-        (url) => !url.href.startsWith(origin) && url.protocol !== "file:",
-        (route) => {
-          problems.push(`requested ${route.request().url()}`);
-          return route.abort();
-        },
-      );
+      page.on("request", (request) => {
+        const url = request.url();
+        if (![origin, "file:", "data:"].some((start) => url.startsWith(start))) problems.push(`requested ${url}`);
+      });
       await page.goto(new URL(path, origin).href);
       return { page, problems };
     },

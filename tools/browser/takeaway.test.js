@@ -17,8 +17,15 @@ after(async () => {
 const SOURCE = /the book.s source/;
 const CLIPBOARD = { permissions: ["clipboard-read", "clipboard-write"] };
 const metadata = execFileSync("cargo", ["metadata", "--no-deps", "--format-version=1"], { cwd: ROOT });
-// Kept between runs, so that libuv and the other crates are compiled once.
-const CARGO_TARGET_DIR = join(JSON.parse(metadata).target_directory, "tmp", "takeaway");
+const TARGET = JSON.parse(metadata).target_directory;
+const BUILDING = {
+  CARGO_TARGET_DIR: join(TARGET, "tmp", "takeaway"),
+  CARGO_INCREMENTAL: "0",
+  // From 1.91, cargo reuses the dependencies that the checkout has built.
+  CARGO_BUILD_BUILD_DIR: TARGET,
+  // It does nothing, except keep the download's own crates apart from the checkout's.
+  RUSTC_WORKSPACE_WRAPPER: "/usr/bin/env",
+};
 
 /**
  * @param {string} cwd
@@ -27,7 +34,7 @@ const CARGO_TARGET_DIR = join(JSON.parse(metadata).target_directory, "tmp", "tak
  * @returns {string} Standard output or, after a failure, standard error.
  */
 function cargo(cwd, words, status = 0) {
-  const env = { ...process.env, CARGO_TARGET_DIR, CARGO_INCREMENTAL: "0" };
+  const env = { ...process.env, ...BUILDING };
   const result = spawnSync("cargo", words.split(" "), { cwd, env, encoding: "utf8" });
   assert.equal(result.status, status, `cargo ${words}\n${result.error ?? result.stdout + result.stderr}`);
   return status === 0 ? result.stdout : result.stderr;

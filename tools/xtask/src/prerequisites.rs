@@ -54,7 +54,10 @@ pub const PKG_CONFIG: &[Need] = &[need("pkg-config", ["pkgconf"; 3])];
 
 /// What the tests of the rendered site use.
 pub const SITE: &[Need] = &[
-    need("chromium", ["chromium"; 3]),
+    need(
+        "chromium",
+        ["chromium-headless-shell|chromium", "chromium", "chromium"],
+    ),
     need("git", ["git"; 3]),
     need("unzip", ["unzip"; 3]),
 ];
@@ -71,7 +74,7 @@ pub const WINDOWS: &[Need] = &[
 
 /// Each package manager, in the order of `Need::packages`, with its install command.
 const MANAGERS: [(&str, &str); 3] = [
-    ("apt-get", "sudo apt-get update && sudo apt-get install"),
+    ("apt-get", "sudo apt-get update && sudo apt-get satisfy"),
     ("dnf", "sudo dnf install"),
     ("pacman", "sudo pacman -S"),
 ];
@@ -107,9 +110,14 @@ impl Need {
                 .args(["-E", "-include", "uv.h", "-xc", "/dev/null"])
                 .output()
                 .is_ok_and(|output| output.status.success()),
-            "chromium" => ["chromium", "chromium-browser", "google-chrome"]
-                .into_iter()
-                .any(is_on_path),
+            "chromium" => [
+                "chromium-headless-shell",
+                "chromium",
+                "chromium-browser",
+                "google-chrome",
+            ]
+            .into_iter()
+            .any(is_on_path),
             program => is_on_path(program),
         }
     }
@@ -171,7 +179,11 @@ fn install_missing(needs: &[&Need]) -> Result<()> {
         );
     };
     let packages: Vec<&str> = needs.iter().map(|need| need.packages[manager]).collect();
-    let line = format!("{} {}", MANAGERS[manager].1, packages.join(" "));
+    let line = format!(
+        "{} {}",
+        MANAGERS[manager].1,
+        packages.join(" ").replace('|', r"\|")
+    );
 
     // SAFETY: `geteuid` has no preconditions.
     #[cfg(unix)]
@@ -190,7 +202,7 @@ fn install_missing(needs: &[&Need]) -> Result<()> {
     };
     run(apt_get().arg("update"))?;
     run(apt_get()
-        .args(["install", "--yes", "--no-install-recommends"])
+        .args(["satisfy", "--yes", "--no-install-recommends"])
         .args(packages.iter().flat_map(|names| names.split(' '))))?;
 
     let needs = missing();

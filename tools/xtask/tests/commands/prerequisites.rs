@@ -52,14 +52,14 @@ fn debian_installs_as_root_and_otherwise_gives_the_line() {
     if unsafe { libc::geteuid() } == 0 {
         assert!(
             text.starts_with(
-                "update\ninstall --yes --no-install-recommends libclang-dev valgrind "
+                "update\nsatisfy --yes --no-install-recommends libclang-dev valgrind "
             ),
             "{text}"
         );
         assert!(text.contains("still cannot find libclang"), "{text}");
     } else {
         assert!(
-            text.contains("\n    sudo apt-get update && sudo apt-get install libclang-dev "),
+            text.contains("\n    sudo apt-get update && sudo apt-get satisfy libclang-dev "),
             "{text}"
         );
     }
