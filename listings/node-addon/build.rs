@@ -4,7 +4,6 @@ use std::env;
 
 fn main() {
     println!("cargo::rerun-if-env-changed=NODE_LIB_DIR");
-    // ANCHOR: flags
     match env::var("CARGO_CFG_TARGET_OS").as_deref() {
         Ok("macos") => println!("cargo::rustc-link-arg=-Wl,-undefined,dynamic_lookup"),
         Ok("windows") => {
@@ -13,5 +12,4 @@ fn main() {
         }
         _ => {}
     }
-    // ANCHOR_END: flags
 }

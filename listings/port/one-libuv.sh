@@ -3,7 +3,6 @@
 # MAP is what the linker wrote for `--cref -Map`. Linux only.
 set -eu
 
-# ANCHOR: check
 # In the map, a line that starts with a symbol names the file that defines it.
 linked=$(sed -n '/^uv_/ { s/([^(]*)$//; s|.*[ /]||; p; }' "$2")
 loaded=$(ldd "$1" | grep -o 'libuv[^ /]*\.so' || true)
@@ -13,4 +12,3 @@ if [ "$sources" != libport.a ]; then
   echo "error: libuv must come from libport.a alone, but comes from:" $sources >&2
   exit 1
 fi
-# ANCHOR_END: check

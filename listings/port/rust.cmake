@@ -31,7 +31,6 @@ foreach(piece IN LISTS moved)
 endforeach()
 list(JOIN moved , features)
 
-# ANCHOR: link
 add_custom_target(rust
   COMMAND ${CARGO} build --lib --profile ${profile}
     --no-default-features --features ${features}
@@ -43,7 +42,6 @@ add_dependencies(port_server rust)
 
 target_include_directories(port_server PRIVATE ${out} ${libuv_sys2}/libuv/include)
 target_link_libraries(port_server PRIVATE ${out}/libport.a pthread dl m)
-# ANCHOR_END: link
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   target_link_libraries(port_server PRIVATE rt util)

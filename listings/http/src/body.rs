@@ -77,7 +77,6 @@ impl Body {
         self.file.seek(SeekFrom::Start(*part.start())).map(drop)
     }
 
-    // ANCHOR: read_onto
     /// Adds up to `count` bytes of the file to `bytes`, and checks that it has not changed.
     fn read_onto(&mut self, bytes: &mut Vec<u8>, count: u64, on: On) -> io::Result<()> {
         let (count, before) = (self.left.min(count), bytes.len());
@@ -105,7 +104,6 @@ impl Body {
         self.left -= count;
         Ok(())
     }
-    // ANCHOR_END: read_onto
 }
 
 /// What is left of a response: some bytes, and then perhaps more of a file.
@@ -144,7 +142,6 @@ impl Response {
     pub fn advance(mut self, sender: Option<FileSender>) -> io::Result<(usize, Self)> {
         let (mut sent, mut count) = (0, CHUNK);
         if let (Some(sender), Some(body)) = (sender, &mut self.rest) {
-            // ANCHOR: advance
             // The last byte is always read, so that `read_onto` has the last word.
             let limit = BURST.min(body.left - 1) as usize;
             sent = sender.try_send(&self.bytes, &body.file, limit)?;
@@ -154,7 +151,6 @@ impl Response {
             if sent > of_head {
                 count = 1024;
             }
-            // ANCHOR_END: advance
         }
         self.read(count, On::Pool).map(|()| (sent, self))
     }

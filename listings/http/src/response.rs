@@ -12,7 +12,6 @@ use crate::body::On;
 use crate::paths::{Found, find};
 use crate::{Body, CHUNK, Request, Response, Site, context, version};
 
-// ANCHOR: respond
 /// For the loop. It gives up on anything that would wait, and on any error.
 pub fn respond_now(site: &Site, request: &Request) -> Option<Response> {
     answer(site, request, On::Loop).ok()
@@ -23,7 +22,6 @@ pub fn respond(site: &Site, request: &Request) -> Response {
     answer(site, request, On::Pool)
         .unwrap_or_else(|error| message(request, status_of(error, site), ""))
 }
-// ANCHOR_END: respond
 
 fn answer(site: &Site, request: &Request, on: On) -> io::Result<Response> {
     let target = match &request.target {

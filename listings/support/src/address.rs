@@ -21,7 +21,6 @@ pub fn address_argument() -> Option<SocketAddr> {
     }
 }
 
-// ANCHOR: to_sockaddr
 /// Puts an address of either family in the form that libuv takes.
 pub fn to_sockaddr(address: SocketAddr) -> io::Result<sockaddr_storage> {
     let ip = CString::new(address.ip().to_string())?;
@@ -41,7 +40,6 @@ pub fn to_sockaddr(address: SocketAddr) -> io::Result<sockaddr_storage> {
         Ok(storage)
     }
 }
-// ANCHOR_END: to_sockaddr
 
 /// Copies an IPv4 or IPv6 address into Rust's type.
 ///

@@ -4,7 +4,6 @@ use std::ffi::c_int;
 use std::fmt::Display;
 use std::io::{self, Write};
 
-// ANCHOR: say
 /// Writes a line to standard output.
 pub fn say(line: impl Display) -> io::Result<()> {
     print(format!("{line}\n").as_bytes())
@@ -15,7 +14,6 @@ pub fn say(line: impl Display) -> io::Result<()> {
 pub fn complain(line: impl Display) {
     let _ = write_all(io::stderr(), 2, format!("{line}\n").as_bytes());
 }
-// ANCHOR_END: say
 
 /// Writes `bytes` to standard output, now.
 pub fn print(bytes: &[u8]) -> io::Result<()> {

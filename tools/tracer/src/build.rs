@@ -11,7 +11,7 @@ use cargo_metadata::Message;
 use tempfile::TempDir;
 
 use crate::api;
-use crate::project::{BOOK, Project, Workspace, build_folder, digest, programs};
+use crate::project::{BOOK, Project, Workspace, build_folder, digest, programs, target_folder};
 use crate::symbols::OwnCode;
 
 /// An executable that reports to the tracer.
@@ -96,7 +96,9 @@ pub fn build_listings(names: &[&str]) -> Result<Vec<Traceable>> {
 /// offer this build again for an older file that is moved into the source's place.
 fn forget(program: &Path) -> Result<()> {
     let inode = fs::metadata(program)?.ino();
-    let folders = [program.with_file_name(""), program.with_file_name("deps")];
+    let own = [program.with_file_name(""), program.with_file_name("deps")];
+    let shared = target_folder()?.join(own[1].strip_prefix(build_folder()?)?);
+    let folders = [&own[..], &[shared]].concat();
     for entry in folders.iter().flat_map(fs::read_dir).flatten().flatten() {
         if entry.metadata()?.ino() == inode {
             fs::remove_file(entry.path())?;
@@ -124,6 +126,8 @@ fn build(workspace: &Workspace, arguments: &[&str]) -> Result<Vec<PathBuf>> {
         .args(arguments)
         .args(["--message-format=json-render-diagnostics", "--target-dir"])
         .arg(build_folder()?)
+        // From 1.91, cargo then reuses the book's build of bindgen, and often of libuv.
+        .env("CARGO_BUILD_BUILD_DIR", target_folder()?)
         .env("RUSTC_WORKSPACE_WRAPPER", wrapper(&libuv, &manifest)?)
         .env("CARGO_INCREMENTAL", "0")
         // Unlike a flag from the wrapper, this also reaches a dependency outside the workspace.

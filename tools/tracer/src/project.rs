@@ -168,15 +168,18 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
         .is_ok_and(|a| Some(a) == b.canonicalize().ok())
 }
 
-/// Where traced programs are built: under the book's own target folder.
-pub fn build_folder() -> Result<PathBuf> {
+/// The book's own target folder.
+pub fn target_folder() -> Result<PathBuf> {
     let executable = env::current_exe()?;
     let mut folders = executable.ancestors();
     let profile = folders.find(|folder| folder.join("deps").is_dir());
-    let target = profile.and_then(Path::parent);
-    let folder = target
-        .context("the tracer is not in a target folder")?
-        .join("trace");
+    let target = profile.and_then(Path::parent).map(Path::to_owned);
+    target.context("the tracer is not in a target folder")
+}
+
+/// Where traced programs are built.
+pub fn build_folder() -> Result<PathBuf> {
+    let folder = target_folder()?.join("trace");
     fs::create_dir_all(&folder)?;
     Ok(folder)
 }

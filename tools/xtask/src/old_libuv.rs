@@ -44,6 +44,7 @@ harness = false
 
 [profile.dev]
 debug = "line-tables-only"
+strip = false
 package."*".debug = false
 "#;
 

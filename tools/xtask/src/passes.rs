@@ -167,6 +167,8 @@ fn run_jobs(jobs: impl Iterator<Item = Command>, at_once: usize) -> Result<()> {
     let target = workspace()?.target_directory;
     let share = |mut job: Command| {
         job.env("CARGO_TARGET_DIR", &target);
+        // From 1.91, a test that builds into a folder of its own still reuses bindgen.
+        job.env("CARGO_BUILD_BUILD_DIR", &target);
         job.env("RUST_TEST_THREADS", "4");
         job
     };

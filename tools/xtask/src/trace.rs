@@ -153,7 +153,13 @@ fn check_destination(html: &Path, program: &Path) -> Result<()> {
 
 fn build_tracer() -> Result<PathBuf> {
     let output = cargo()
-        .args(["build", "--package=tracer"])
+        // With xtask's features, the crates that both use are already built.
+        .args([
+            "build",
+            "--package=tracer",
+            "--package=xtask",
+            "--bin=tracer",
+        ])
         .arg("--message-format=json-render-diagnostics")
         .stderr(Stdio::inherit())
         .output()?;

@@ -112,7 +112,6 @@ pub mod channel {
         }
         // ANCHOR_END: send
 
-        // ANCHOR: try_send
         /// Never waits for room. Gives the message back if the channel is closed or full.
         pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
             let mut state = self.0.lock();
@@ -126,7 +125,6 @@ pub mod channel {
             state.wake();
             Ok(())
         }
-        // ANCHOR_END: try_send
     }
 
     // ANCHOR: count
@@ -218,7 +216,6 @@ pub mod channel {
     }
     // ANCHOR_END: on_wake
 
-    // ANCHOR: on_close
     unsafe extern "C" fn on_close<T>(handle: *mut uv_handle_t) {
         // SAFETY: both came from `Box::into_raw`, and libuv and the senders are done with them.
         let receiver = unsafe {
@@ -228,7 +225,6 @@ pub mod channel {
         };
         (receiver.on_event)(Event::Closed, &receiver.closer);
     }
-    // ANCHOR_END: on_close
 }
 
 const CAPACITY: NonZeroUsize = NonZeroUsize::new(2).unwrap();
@@ -255,7 +251,6 @@ fn print(event: Event<String>, closer: &Closer<String>, failure: &OnceCell<io::E
 }
 // ANCHOR_END: logger
 
-// ANCHOR: run
 /// # Safety
 /// `event_loop` is initialised, belongs to this thread, and is not running.
 unsafe fn log_producers(event_loop: *mut uv_loop_t) -> io::Result<()> {
@@ -285,7 +280,6 @@ unsafe fn log_producers(event_loop: *mut uv_loop_t) -> io::Result<()> {
         .and_then(OnceCell::into_inner)
         .map_or(Ok(()), Err)
 }
-// ANCHOR_END: run
 
 fn main() -> ExitCode {
     // SAFETY: the loop stays at its heap address until it is closed, or its init has failed.

@@ -4,15 +4,15 @@
 
 #![forbid(unsafe_code)]
 
-use std::env;
 use std::io::{self, Write};
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use await_uv::{Shutdown, Stdout, TaskGroup, TcpListener, TcpStream, block_on, timeout};
 use futures::future::{FutureExt, select};
+use support::address_argument;
 
 const DRAIN: Duration = Duration::from_secs(2);
 const KEEPALIVE: Duration = Duration::from_secs(60);
@@ -31,14 +31,6 @@ fn main() -> ExitCode {
             let _ = writeln!(io::stderr(), "await_echo_server: {message}");
             ExitCode::FAILURE
         }
-    }
-}
-
-fn address_argument() -> Option<SocketAddr> {
-    match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
-        [] => Some((Ipv4Addr::LOCALHOST, 0).into()),
-        [address] => address.to_str()?.parse().ok(),
-        _ => None,
     }
 }
 

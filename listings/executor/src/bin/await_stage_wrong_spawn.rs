@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-// ANCHOR: imports
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::future::{Future, poll_fn};
@@ -14,7 +13,6 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
 use safe_uv::{Idle, Loop, Timer};
-// ANCHOR_END: imports
 
 struct Mailbox<T> {
     value: RefCell<Option<T>>,

@@ -29,7 +29,6 @@ const BUFFER_SIZE: usize = 1024 * 1024;
 /// A synchronous call never looks at its loop.
 const NO_LOOP: *mut uv_loop_t = null_mut();
 
-// ANCHOR: job
 /// Shared by the worker that copies and the loop thread that hears signals.
 #[derive(Default)]
 struct Job {
@@ -39,7 +38,6 @@ struct Job {
     temporary: Mutex<Option<CString>>,
     outcome: OnceLock<Result<(), String>>,
 }
-// ANCHOR_END: job
 
 impl Job {
     // ANCHOR: copy
@@ -60,7 +58,6 @@ impl Job {
     }
     // ANCHOR_END: copy
 
-    // ANCHOR: temporary
     fn create(&self, target: &CStr, new: uv_stat_t, old: Option<uv_stat_t>) -> io::Result<OwnedFd> {
         let private = old.is_some() || kind(new) != libc::S_IFREG;
         let mode = if private { 0o600 } else { new.st_mode & 0o777 };
@@ -82,7 +79,6 @@ impl Job {
         call(|request| unsafe { uv_fs_fchmod(NO_LOOP, request, file, mode, None) })?;
         Ok(output)
     }
-    // ANCHOR_END: temporary
 
     // ANCHOR: commit
     fn commit(&self, output: OwnedFd, target: &CStr, folder: &OwnedFd) -> io::Result<()> {
@@ -164,7 +160,6 @@ fn name_of_copy(source: &CStr, dest: &CStr) -> CString {
     join(&[folder, b"/", split(source).1])
 }
 
-// ANCHOR: target
 /// The path to rename onto and the file that is there, if `dest` may be replaced.
 fn find_target(dest: &CStr, source: uv_stat_t) -> io::Result<(CString, Option<uv_stat_t>)> {
     let path = dest.as_ptr();
@@ -196,7 +191,6 @@ fn find_target(dest: &CStr, source: uv_stat_t) -> io::Result<(CString, Option<uv
         }
     }
 }
-// ANCHOR_END: target
 
 fn read_from(file: c_int, buffer: &mut [u8]) -> io::Result<usize> {
     // SAFETY: the read is synchronous, and fills no more than `buffer`. Zero is a
@@ -224,7 +218,6 @@ fn remove(temporary: Option<CString>) {
     }
 }
 
-// ANCHOR: with_request
 /// Lends out a request for one synchronous call, and cleans it up afterwards.
 fn with_request<T>(body: impl FnOnce(*mut uv_fs_t) -> T) -> T {
     // SAFETY: zero is a valid value, and libuv keeps no pointer to the request
@@ -241,7 +234,6 @@ fn call(body: impl FnOnce(*mut uv_fs_t) -> c_int) -> io::Result<usize> {
     let result = with_request(body);
     check(result).map(|()| result as usize)
 }
-// ANCHOR_END: with_request
 
 fn stat(body: impl FnOnce(*mut uv_fs_t) -> c_int) -> io::Result<uv_stat_t> {
     // SAFETY: `with_request` passes a valid request.

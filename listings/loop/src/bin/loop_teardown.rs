@@ -63,7 +63,6 @@ fn main() {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         assert_eq!(uv_loop_init(event_loop), 0);
 
-        // ANCHOR: leftovers
         let [active, _never_started, closing] = [(); 3].map(|()| {
             let timer = Box::into_raw(Box::new(zeroed::<uv_timer_t>()));
             assert_eq!(uv_timer_init(event_loop, timer), 0);
@@ -73,6 +72,5 @@ fn main() {
         uv_close(closing.cast(), Some(on_close));
 
         tear_down(event_loop);
-        // ANCHOR_END: leftovers
     }
 }

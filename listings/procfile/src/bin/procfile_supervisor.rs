@@ -112,7 +112,6 @@ async fn supervise(path: &Path, grace: Duration) -> Result<(), Box<dyn Error>> {
     }
 }
 
-// ANCHOR: signals
 async fn any(signals: &mut [Signal]) {
     select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
 }
@@ -126,7 +125,6 @@ async fn another(signals: &mut [Signal]) {
     let _ = timeout(ECHO, copies).await;
     any(signals).await;
 }
-// ANCHOR_END: signals
 
 /// Makes the services match the files, for ever.
 async fn follow(path: &Path, mut watch: FsEvent, first: Procfile, services: &mut Services) {
@@ -224,7 +222,6 @@ impl Services {
         }
     }
 
-    // ANCHOR: keep_only
     async fn keep_only(&mut self, wanted: impl Fn(&Job) -> bool) {
         let unwanted = self.all.iter_mut().filter(|service| !wanted(&service.job));
         let tasks = unwanted.map(|service| {
@@ -234,7 +231,6 @@ impl Services {
         join_all(tasks).await;
         self.all.retain(|service| service.stop.is_some());
     }
-    // ANCHOR_END: keep_only
 
     async fn announce_the_end<Never>(&mut self) -> Never {
         join_all(self.all.iter().map(|service| service.task.clone())).await;
@@ -352,7 +348,6 @@ impl Log {
     }
 }
 
-// ANCHOR: print
 async fn print(mut output: Stdout, mut queue: mpsc::Receiver<Vec<u8>>) -> Result<(), String> {
     while let Some(lines) = queue.next().await {
         let written = output.write(&lines).await;
@@ -360,4 +355,3 @@ async fn print(mut output: Stdout, mut queue: mpsc::Receiver<Vec<u8>>) -> Result
     }
     Ok(())
 }
-// ANCHOR_END: print

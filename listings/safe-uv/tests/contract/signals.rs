@@ -1,14 +1,14 @@
 //! A signal's action and mask, which are not the loop's alone.
 
 use std::io::{self, Write};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::Command;
+use std::os::unix::process::ExitStatusExt;
 use std::{mem, ptr, thread};
 
 use safe_uv::{Check, Loop, Signal};
 use testkit::valgrind;
 
 use crate::support::{Log, NOW, holding, timer};
+use crate::system::signal_a_child;
 
 fn handler(signal: i32) -> usize {
     // SAFETY: this only fills in `action`, for which zeroes are valid.
@@ -25,30 +25,17 @@ fn watching(event_loop: &Loop, number: i32) -> Signal {
     signal
 }
 
-/// Runs a child that gets SIGUSR1 between its fork and its exec.
-fn signal_a_child() {
-    let mut command = Command::new("true");
-    // SAFETY: `raise` may be called between fork and exec.
-    unsafe {
-        command.pre_exec(|| {
-            libc::raise(libc::SIGUSR1);
-            Ok(())
-        });
-    }
-    assert_eq!(command.status().unwrap().signal(), Some(libc::SIGUSR1));
-}
-
 /// First while the watcher lasts, and then when it is freed before the next poll.
 pub fn of_a_forked_child_do_not_reach_the_parent() {
     let event_loop = Loop::new().unwrap();
     let mut signal = Some(watching(&event_loop, libc::SIGUSR1));
-    signal_a_child();
+    assert_eq!(signal_a_child(libc::SIGUSR1).signal(), Some(libc::SIGUSR1));
     let (check, mut turns) = (Check::new(&event_loop).unwrap(), 0);
     let each_turn = move |_: &Loop, check: &Check| {
         turns += 1;
         match turns {
             1 => {
-                signal_a_child();
+                assert_eq!(signal_a_child(libc::SIGUSR1).signal(), Some(libc::SIGUSR1));
                 drop(signal.take());
             }
             2 => {}

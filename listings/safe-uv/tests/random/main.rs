@@ -317,7 +317,7 @@ impl World {
             #[cfg(unix)]
             (Handle::Signal(signal), 0) if coin() => {
                 let result = signal.start(FOR_CHILDREN, |_, _| panic!("a child's signal"));
-                signal_a_child();
+                system::signal_a_child(FOR_CHILDREN);
                 result
             }
             (Handle::Signal(signal), choice) => {
@@ -406,21 +406,6 @@ fn stop(handle: &Handle) {
         Handle::UnixListener(_) => {}
         Handle::Listener(_) | Handle::Channel(..) | Handle::Child(_) | Handle::Stdout(_) => {}
     }
-}
-
-/// The child gets the signal between its fork and its exec.
-#[cfg(unix)]
-fn signal_a_child() {
-    use std::os::unix::process::CommandExt;
-    let mut command = Command::new("true");
-    // SAFETY: `raise` may be called between fork and exec.
-    unsafe {
-        command.pre_exec(|| {
-            libc::raise(FOR_CHILDREN);
-            Ok(())
-        });
-    }
-    command.status().unwrap();
 }
 
 fn seeds(count: u64, under_valgrind: u64) -> Range<u64> {

@@ -119,3 +119,18 @@ pub fn terminal() -> (std::fs::File, std::fs::File) {
         (master, slave)
     }
 }
+
+/// Runs a child that gets `signal` between its fork and its exec.
+#[cfg(unix)]
+pub fn signal_a_child(signal: i32) -> std::process::ExitStatus {
+    use std::os::unix::process::CommandExt;
+    let mut command = std::process::Command::new("true");
+    // SAFETY: `raise` may be called between fork and exec.
+    unsafe {
+        command.pre_exec(move || {
+            libc::raise(signal);
+            Ok(())
+        });
+    }
+    command.status().unwrap()
+}

@@ -4,14 +4,14 @@
 
 #![forbid(unsafe_code)]
 
-use std::env;
 use std::io::{self, Write};
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::Duration;
 
 use safe_uv::{Loop, Signal, Stdout, TcpListener, TcpStream, Timer};
+use support::address_argument;
 
 const DRAIN: Duration = Duration::from_secs(2);
 const KEEPALIVE: Duration = Duration::from_secs(60);
@@ -30,14 +30,6 @@ fn main() -> ExitCode {
             let _ = writeln!(io::stderr(), "safe_echo_server: {message}");
             ExitCode::FAILURE
         }
-    }
-}
-
-fn address_argument() -> Option<SocketAddr> {
-    match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
-        [] => Some((Ipv4Addr::LOCALHOST, 0).into()),
-        [address] => address.to_str()?.parse().ok(),
-        _ => None,
     }
 }
 

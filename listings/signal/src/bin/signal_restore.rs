@@ -52,7 +52,6 @@ fn main() {
         let signal = Box::into_raw(Box::new(zeroed::<uv_signal_t>()));
         assert_eq!(uv_signal_init(event_loop, signal), 0);
 
-        // ANCHOR: use
         let earlier = disposition(libc::SIGPIPE);
         report("before");
         assert_eq!(uv_signal_start(signal, Some(on_signal), libc::SIGPIPE), 0);
@@ -60,16 +59,13 @@ fn main() {
         stop_and_restore(signal, &earlier);
         report("after");
         println!("{:?}", broken.write(b"x").map_err(|e| e.kind()));
-        // ANCHOR_END: use
 
-        // ANCHOR: oneshot
         let status = uv_signal_start_oneshot(signal, Some(on_signal), libc::SIGPIPE);
         assert_eq!(status, 0);
         report("one-shot");
         libc::raise(libc::SIGPIPE);
         report("signalled, before the loop has run");
         stop_and_restore(signal, &earlier);
-        // ANCHOR_END: oneshot
 
         uv_close(signal.cast(), Some(on_close));
         uv_run(event_loop, UV_RUN_DEFAULT);

@@ -5,7 +5,6 @@ use std::net::{Ipv4Addr, TcpStream};
 use std::time::Duration;
 use std::{env, process};
 
-// ANCHOR: main
 fn main() -> io::Result<()> {
     let Some(port) = env::args().nth(1).and_then(|port| port.parse().ok()) else {
         eprintln!("usage: start_two_clients PORT");
@@ -27,4 +26,3 @@ fn ask(mut server: &TcpStream) -> io::Result<&'static str> {
         Err(kind) => Err(kind.into()),
     }
 }
-// ANCHOR_END: main

@@ -149,7 +149,6 @@ unsafe extern "C" fn on_alloc(handle: *mut uv_handle_t, _suggested: usize, buf: 
     }
 }
 
-// ANCHOR: read
 unsafe extern "C" fn on_read(stream: *mut uv_stream_t, nread: isize, _buf: *const uv_buf_t) {
     // SAFETY: `data` points to the `Client`, which outlives `uv_run`.
     let client = unsafe { &*(*stream).data.cast::<Client>() };
@@ -173,7 +172,6 @@ unsafe extern "C" fn on_read(stream: *mut uv_stream_t, nread: isize, _buf: *cons
         client.give_up("read the reply", uv_error(nread as c_int));
     }
 }
-// ANCHOR_END: read
 
 fn run(address: SocketAddr, message: Vec<u8>, timeout_ms: u64) -> Result<(), String> {
     let address = to_sockaddr(address).map_err(|error| format!("cannot connect: {error}"))?;

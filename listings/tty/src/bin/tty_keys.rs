@@ -206,7 +206,6 @@ unsafe extern "C" fn on_signal(signal: *mut uv_signal_t, number: c_int) {
 }
 // ANCHOR_END: on_signal
 
-// ANCHOR: finish
 /// Leaves raw mode and stops reading, which lets `uv_run` return.
 ///
 /// # Safety
@@ -221,7 +220,6 @@ unsafe fn finish(tty: *mut uv_tty_t, error: Option<io::Error>) {
         uv_read_stop(tty.cast());
     }
 }
-// ANCHOR_END: finish
 
 /// # Safety
 /// `tty` is open.

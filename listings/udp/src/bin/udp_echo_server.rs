@@ -4,26 +4,21 @@
 
 #![forbid(unsafe_code)]
 
-use std::env;
 use std::future::Future;
 use std::io::{self, Write};
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use await_uv::{Shutdown, Stdout, UdpSocket, block_on, sleep};
 use futures::future::{Either, FutureExt, select};
+use support::address_argument;
 
 const DRAIN: Duration = Duration::from_secs(2);
 
 fn main() -> ExitCode {
-    let address = match &env::args_os().skip(1).collect::<Vec<_>>()[..] {
-        [] => Some((Ipv4Addr::LOCALHOST, 0).into()),
-        [address] => address.to_string_lossy().parse().ok(),
-        _ => None,
-    };
-    let Some(address) = address else {
+    let Some(address) = address_argument() else {
         let usage = "usage: udp_echo_server [ADDR], such as 127.0.0.1:7000 or [::1]:7000";
         let _ = writeln!(io::stderr(), "{usage}");
         return ExitCode::from(2);

@@ -40,7 +40,6 @@ unsafe fn remove(node: *mut Link) {
 }
 // ANCHOR_END: link
 
-// ANCHOR: loop
 pub struct Loop {
     idle_handles: Link,
     prepare_handles: Link,
@@ -63,7 +62,6 @@ pub fn new_loop() -> *mut Loop {
         event_loop
     }
 }
-// ANCHOR_END: loop
 
 pub const EINVAL: c_int = libuv_sys2::uv_errno_t_UV_EINVAL;
 
@@ -118,7 +116,6 @@ macro_rules! loop_watcher {
             }
             // ANCHOR_END: start
 
-            // ANCHOR: stop
             /// # Safety
             /// `handle` is initialised and not closed.
             pub unsafe fn stop(handle: *mut Handle) -> c_int {
@@ -139,7 +136,6 @@ macro_rules! loop_watcher {
                 // SAFETY: the caller's promise.
                 unsafe { stop(handle) };
             }
-            // ANCHOR_END: stop
 
             // ANCHOR: run
             /// # Safety
@@ -205,7 +201,6 @@ extern "C" fn on_check(_: *mut check::Handle) {
 fn main() {
     // SAFETY: zeros are valid for a handle, and everything stays on the heap until it is closed.
     unsafe {
-        // ANCHOR: main
         let event_loop = new_loop();
         let idle = Box::into_raw(Box::new(zeroed::<idle::Handle>()));
         assert_eq!(idle::init(event_loop, idle), 0);
@@ -226,7 +221,6 @@ fn main() {
         run_once(event_loop);
         assert_eq!(prepare::stop(prepares[1]), 0);
         run_once(event_loop);
-        // ANCHOR_END: main
 
         for handle in prepares {
             prepare::close(handle);

@@ -18,7 +18,6 @@ use libuv_sys2::{
 };
 use support::{check, complain, print};
 
-// ANCHOR: state
 /// One less than the default pool, which leaves a worker for everything else.
 const MAX_IN_FLIGHT: usize = 3;
 static STOP: AtomicBool = AtomicBool::new(false);
@@ -43,9 +42,7 @@ struct Job {
 
 /// Fails to compile if `Job` gains a field that may not cross threads.
 const _: fn(Box<Job>) -> Box<dyn Send> = |job| job;
-// ANCHOR_END: state
 
-// ANCHOR: hash
 fn hash_file(path: &Path) -> io::Result<u64> {
     let mut file = File::open(path)?;
     let mut buffer = vec![0; 64 * 1024];
@@ -68,7 +65,6 @@ unsafe extern "C" fn on_work(request: *mut uv_work_t) {
     let job = unsafe { &*(*request).data.cast::<Job>() };
     job.hash.set(hash_file(&job.path));
 }
-// ANCHOR_END: hash
 
 // ANCHOR: top_up
 /// Queues jobs until every slot is taken or no file is left.
@@ -97,7 +93,6 @@ unsafe fn top_up(event_loop: *mut uv_loop_t, batch: &Batch) {
 }
 // ANCHOR_END: top_up
 
-// ANCHOR: done
 unsafe extern "C" fn on_done(request: *mut uv_work_t, _status: c_int) {
     // SAFETY: the request and the job came from `Box::into_raw`, and the worker and libuv
     // are done with them. The loop is running, and its `data` is a `Batch`.
@@ -118,7 +113,6 @@ unsafe extern "C" fn on_done(request: *mut uv_work_t, _status: c_int) {
         top_up(event_loop, batch);
     }
 }
-// ANCHOR_END: done
 
 /// Prints one result. If standard output takes no more, stops the batch.
 fn report(batch: &Batch, job: Job) {

@@ -17,14 +17,12 @@ const PROGRAM: &str = r#"fn main() {
     print!("{}", length.unwrap());
 }"#;
 
-/// The settings are those of `copying_out.rs`, so that the two share one build of libuv.
 fn run(folder: &Path, program: &str, arguments: &[&str]) -> String {
     let output = Command::new(program)
         .args(arguments)
         .current_dir(folder)
         .env("CARGO_TARGET_DIR", TARGET)
         .env("CARGO_INCREMENTAL", "0")
-        .env("CARGO_PROFILE_DEV_DEBUG", "false")
         .output()
         .unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
     let report = String::from_utf8_lossy(&output.stderr);
