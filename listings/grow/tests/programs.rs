@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpStream};
-use std::panic::catch_unwind;
+use std::panic::{catch_unwind, resume_unwind};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, fmt, fs};
@@ -207,7 +207,7 @@ fn careless(reply: Reply, word: &str, _: &str) {
     match word {
         "echo" => reply.finish(""),
         "drop" => drop(reply.clone()),
-        "panic" => grow::pool::queue(reply, |_| panic!("in a job"), || {}),
+        "panic" => grow::pool::queue(reply, |_| resume_unwind(Box::new(())), || {}),
         "forget" => std::mem::forget(reply),
         "keep" => KEPT.set(Some(reply)),
         "dismiss" => {

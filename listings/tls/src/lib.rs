@@ -15,8 +15,6 @@ use rustls::Connection;
 pub use config::{client_config, server_config};
 pub use explain::explain;
 
-const HANDSHAKE: Duration = Duration::from_secs(30);
-
 /// An encrypted connection. To the peer, one that is dropped without a
 /// [`shutdown`](Self::shutdown) has been cut short.
 pub struct TlsStream {
@@ -27,9 +25,9 @@ pub struct TlsStream {
 }
 
 impl TlsStream {
-    /// Agrees on keys with the peer, within 30 seconds. Dropping the future closes the socket.
+    /// Agrees on keys with the peer, within `limit`. Dropping the future closes the socket.
     // ANCHOR: handshake
-    pub async fn handshake(tcp: TcpStream, tls: Connection) -> io::Result<Self> {
+    pub async fn handshake(tcp: TcpStream, tls: Connection, limit: Duration) -> io::Result<Self> {
         tcp.set_nodelay(true)?;
         let unread = VecDeque::new();
         let mut stream = Self { tcp, tls, unread };
@@ -40,7 +38,7 @@ impl TlsStream {
             }
             stream.send().await
         };
-        timeout(HANDSHAKE, exchange).await??;
+        timeout(limit, exchange).await??;
         Ok(stream)
     }
     // ANCHOR_END: handshake

@@ -44,7 +44,7 @@ harness = false
 
 [profile.dev]
 debug = "line-tables-only"
-strip = false
+strip = "none"
 package."*".debug = false
 "#;
 

@@ -153,7 +153,7 @@ fn check_destination(html: &Path, program: &Path) -> Result<()> {
 
 fn build_tracer() -> Result<PathBuf> {
     let output = cargo()
-        // With xtask's features, the crates that both use are already built.
+        // Naming its package would change the features, and build what is built again.
         .args([
             "build",
             "--package=tracer",

@@ -51,7 +51,7 @@ async fn fetch(
     let request = format!("GET / HTTP/1.0\r\nHost: {}\r\n\r\n", name.as_ref());
     let tls = ClientConnection::new(config, ServerName::DnsName(name)).map_err(io::Error::other)?;
     let tcp = timeout(PATIENCE, TcpStream::connect(to)).await??;
-    let mut stream = TlsStream::handshake(tcp, tls.into()).await?;
+    let mut stream = TlsStream::handshake(tcp, tls.into(), PATIENCE).await?;
     timeout(PATIENCE, stream.write(request.as_bytes())).await??;
 
     let mut buffer = vec![0; 16 * 1024];

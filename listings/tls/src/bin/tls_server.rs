@@ -1,5 +1,6 @@
 //! Answers any HTTPS request with a greeting: `tls_server CERTIFICATES KEY [ADDR]`.
 //!
+//! A client has 30 s, or `TIMEOUT_MS`, for the handshake, and as long again for the rest.
 //! On SIGINT or SIGTERM it stops listening, and gives its clients two seconds to finish.
 
 #![forbid(unsafe_code)]
@@ -19,7 +20,6 @@ use rustls::{ServerConfig, ServerConnection};
 use tls_stream::{TlsStream, server_config};
 
 const DRAIN: Duration = Duration::from_secs(2);
-const REQUEST: Duration = Duration::from_secs(30);
 const REPLY: &[u8] = b"HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\n\r\nhello over TLS\n";
 
 fn main() -> ExitCode {
@@ -28,7 +28,16 @@ fn main() -> ExitCode {
         let _ = writeln!(io::stderr(), "{usage}");
         return ExitCode::from(2);
     };
-    match server_config(&chain, &key).and_then(|config| block_on(serve(address, config))?) {
+    let limit = env::var_os("TIMEOUT_MS").unwrap_or("30000".into());
+    let Ok(limit @ 1..) = limit.to_string_lossy().trim().parse() else {
+        let _ = writeln!(
+            io::stderr(),
+            "tls_server: TIMEOUT_MS must be a whole number above 0"
+        );
+        return ExitCode::from(2);
+    };
+    let serve = |config| block_on(serve(address, config, Duration::from_millis(limit)))?;
+    match server_config(&chain, &key).and_then(serve) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let _ = writeln!(io::stderr(), "tls_server: {error}");
@@ -45,7 +54,7 @@ fn arguments() -> Option<(PathBuf, PathBuf, SocketAddr)> {
     }
 }
 
-async fn serve(address: SocketAddr, config: Arc<ServerConfig>) -> io::Result<()> {
+async fn serve(address: SocketAddr, config: Arc<ServerConfig>, limit: Duration) -> io::Result<()> {
     let mut shutdown = Shutdown::on([libc::SIGINT, libc::SIGTERM])?;
     let listener = TcpListener::bind(address)
         .map_err(|error| io::Error::other(format!("cannot listen on {address}: {error}")))?;
@@ -55,28 +64,33 @@ async fn serve(address: SocketAddr, config: Arc<ServerConfig>) -> io::Result<()>
     let clients = TaskGroup::new();
     let signal = pin!(shutdown.requested());
     // The loser is dropped at the end of this statement, and the listener with it.
-    select(pin!(accept(listener, config, &clients)), signal).await;
+    select(pin!(accept(listener, config, limit, &clients)), signal).await;
 
     let _ = timeout(DRAIN, clients.join()).await;
     Ok(())
 }
 
-async fn accept(mut listener: TcpListener, config: Arc<ServerConfig>, clients: &TaskGroup) {
+async fn accept(
+    mut listener: TcpListener,
+    config: Arc<ServerConfig>,
+    limit: Duration,
+    clients: &TaskGroup,
+) {
     loop {
         let config = Arc::clone(&config);
         match listener.accept().await {
             // An error ends that client's connection, and concerns nobody else.
-            Ok(client) => clients.spawn(async { _ = greet(client, config).await }),
+            Ok(client) => clients.spawn(async move { _ = greet(client, config, limit).await }),
             Err(error) => _ = writeln!(io::stderr(), "tls_server: {error}"),
         }
     }
 }
 
 // ANCHOR: greet
-async fn greet(client: TcpStream, config: Arc<ServerConfig>) -> io::Result<()> {
+async fn greet(client: TcpStream, config: Arc<ServerConfig>, limit: Duration) -> io::Result<()> {
     let tls = ServerConnection::new(config).map_err(io::Error::other)?;
-    let stream = TlsStream::handshake(client, tls.into()).await?;
-    timeout(REQUEST, answer(stream)).await?
+    let stream = TlsStream::handshake(client, tls.into(), limit).await?;
+    timeout(limit, answer(stream)).await?
 }
 // ANCHOR_END: greet
 

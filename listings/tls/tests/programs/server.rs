@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use crate::common::{OURS, STRANGER, client, shell};
 use rustls::StreamOwned;
 use testkit::server::Server;
-use testkit::{Finished, Run, command};
+use testkit::{Finished, Run, at_any_pace, command, time_limit};
 
 const SERVER: &str = env!("CARGO_BIN_EXE_tls_server");
 const GREETING: &str = "hello over TLS\n";
@@ -108,22 +108,28 @@ fn plain_http_gets_an_alert() {
 }
 
 #[test]
-#[ignore = "waits for 30 seconds; run by `cargo xtask test`"]
 fn clients_that_stall_before_or_after_the_handshake_hold_up_nobody_and_are_dropped() {
-    let server = start();
-    let began = Instant::now();
-    let (mut before, mut after) = (server.connect(), server.connect());
-    // The start of a record that never ends.
-    before.write_all(&[22, 3, 1, 2, 0]).unwrap();
-    client().complete_io(&mut after).unwrap();
-    assert_eq!(curl(&server, &OURS.certificate, &[]).success(), GREETING);
-    for mut socket in [before, after] {
-        let limit = Duration::from_secs(30) + testkit::time_limit();
-        socket.set_read_timeout(Some(limit)).unwrap();
-        socket.read_to_end(&mut Vec::new()).unwrap();
-        assert!(began.elapsed() >= Duration::from_secs(30));
-    }
-    server.stop();
+    at_any_pace(Duration::from_secs(2), |limit| {
+        let mut server = command(SERVER);
+        server.env("TIMEOUT_MS", limit.as_millis().to_string());
+        let server = Server::start(server.args([&OURS.certificate, &OURS.key]));
+        let began = Instant::now();
+        let (mut before, mut after) = (server.connect(), server.connect());
+        // The start of a record that never ends.
+        before.write_all(&[22, 3, 1, 2, 0]).unwrap();
+        client().complete_io(&mut after).unwrap();
+        assert_eq!(curl(&server, &OURS.certificate, &[]).success(), GREETING);
+        assert!(began.elapsed() < limit);
+        for mut socket in [before, after] {
+            socket.set_read_timeout(Some(limit + time_limit())).unwrap();
+            socket.read_to_end(&mut Vec::new()).unwrap();
+            assert!(began.elapsed() >= limit);
+        }
+        server.stop();
+    });
+    let mut zero = command(SERVER);
+    zero.env("TIMEOUT_MS", "0").args(["a.crt", "a.key"]);
+    assert!(zero.run().failure(2).contains("TIMEOUT_MS"));
 }
 
 #[test]

@@ -26,7 +26,9 @@ fn a_write_waits_for_a_stalled_peer_and_loses_nothing() {
     });
     block_on(async move {
         let tcp = TcpStream::connect(address).await.unwrap();
-        let mut stream = TlsStream::handshake(tcp, client().into()).await.unwrap();
+        let mut stream = TlsStream::handshake(tcp, client().into(), testkit::time_limit())
+            .await
+            .unwrap();
         {
             let mut write = pin!(stream.write(&bytes));
             assert!(timeout(MOMENT, write.as_mut()).await.is_err());
@@ -54,7 +56,9 @@ fn a_read_that_is_dropped_inside_a_record_loses_nothing() {
     });
     block_on(async move {
         let tcp = TcpStream::connect(address).await.unwrap();
-        let mut stream = TlsStream::handshake(tcp, client().into()).await.unwrap();
+        let mut stream = TlsStream::handshake(tcp, client().into(), testkit::time_limit())
+            .await
+            .unwrap();
         let mut buffer = [0; 5];
         assert!(timeout(MOMENT, stream.read(&mut buffer)).await.is_err());
         resume.send(()).unwrap();
