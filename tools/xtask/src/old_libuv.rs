@@ -44,8 +44,7 @@ harness = false
 
 [profile.dev]
 debug = "line-tables-only"
-strip = "none"
-package."*".debug = false
+package."*" = { debug = false, strip = false }
 "#;
 
 pub fn test() -> Result<()> {

@@ -168,6 +168,7 @@ fn run_jobs(jobs: impl Iterator<Item = Command>, at_once: usize) -> Result<()> {
     let share = |mut job: Command| {
         job.env("CARGO_TARGET_DIR", &target);
         // From 1.91, a test that builds into a folder of its own still reuses bindgen.
+        // One that spells this same folder in another way would make cargo wait for itself.
         job.env("CARGO_BUILD_BUILD_DIR", &target);
         job.env("RUST_TEST_THREADS", "4");
         job

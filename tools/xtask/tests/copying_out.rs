@@ -189,8 +189,8 @@ fn every_listing_that_is_a_project_builds_alone_with_no_warning() {
     let book = Book::new(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."));
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("outside");
     // With the book's profile, cargo can reuse the dependencies that are built.
-    let profile = "[profile.dev]\ndebug = 'line-tables-only'\nstrip = 'none'\n\
-                   package.'*'.debug = false\npackage.libuv-sys2.debug = true";
+    let profile = "[profile.dev]\ndebug = 'line-tables-only'\n\
+                   package.'*' = { debug = false, strip = false }\npackage.libuv-sys2.debug = true";
     fs::create_dir(outside.path().join(".cargo")).unwrap();
     fs::write(outside.path().join(".cargo/config.toml"), profile).unwrap();
     let cargo = |project: &Path, arguments: &[&str]| cargo(project, &target, arguments);
