@@ -38,7 +38,13 @@ pub fn windows(chapter: Option<&str>) -> Result<()> {
         "--target-dir",
         "target/windows",
     ];
-    let cross = Cross::new("windows", WINDOWS_TARGET, options.map(String::from).into())?;
+    let mut cross = Cross::new("windows", WINDOWS_TARGET, options.map(String::from).into())?;
+    // From 1.91, cargo then reuses bindgen and the macros that it built for Linux.
+    let shared = (
+        "CARGO_BUILD_BUILD_DIR",
+        workspace()?.target_directory.into_string(),
+    );
+    cross.environment.push(shared.clone());
     ensure_installed(&[BUILD, WINDOWS])?;
 
     announce("linting for Windows");
@@ -75,7 +81,7 @@ pub fn windows(chapter: Option<&str>) -> Result<()> {
         let mut job = tests.command();
         run(job
             .args(["--ignored", "is_a_program"])
-            .env("LISTINGS_WINDOWS", "1"))?;
+            .envs([shared, ("LISTINGS_WINDOWS", "1".into())]))?;
     }
     transcripts
 }

@@ -45,8 +45,9 @@ const BROWSER_SWEEPS: [&str; 4] = [
 ];
 
 /// Only our own code and libuv gain from being optimised in a test.
-const OPTIMISED: [&str; 3] = [
+const OPTIMISED: [&str; 4] = [
     "--release",
+    "--config=profile.release.codegen-units=1",
     "--config=profile.release.package.'*'.opt-level=0",
     "--config=profile.release.package.libuv-sys2.opt-level=3",
 ];
