@@ -60,7 +60,8 @@ pub fn run_at(
 
 // ANCHOR: serve
 fn serve(server: Rc<Server>, address: SocketAddr) -> io::Result<()> {
-    // SAFETY: the loop stays in place, and is freed only once it has closed.
+    // SAFETY: the loop stays in place, and is freed only once it has closed and the
+    // server has forgotten it.
     unsafe {
         let event_loop = Box::into_raw(Box::new(zeroed::<uv_loop_t>()));
         check(uv_loop_init(event_loop)).inspect_err(|_| drop(Box::from_raw(event_loop)))?;

@@ -42,7 +42,8 @@ pub struct Client {
 
 impl Client {
     /// # Safety
-    /// `socket` is open, and fit for `free::<uv_tcp_t, Rc<Client>>`. Nobody else closes it.
+    /// `socket` is open, and nobody else closes it. By the time that the client
+    /// closes, it is fit for `free::<uv_tcp_t, Rc<Client>>`.
     pub(super) unsafe fn new(server: Rc<Server>, socket: *mut uv_tcp_t) -> Self {
         Self {
             timeout_ms: server.timeout_ms,

@@ -72,8 +72,8 @@ pub unsafe fn listen(
 
 // ANCHOR: on_connection
 unsafe extern "C" fn on_connection(listener: *mut uv_stream_t, status: c_int) {
-    // SAFETY: the listener's `data` is an `Rc<Server>`. The socket's close callback
-    // frees both new boxes.
+    // SAFETY: the listener's `data` is an `Rc<Server>`. Only the `Client` closes the
+    // socket, after its `data` is set, and the close callback frees both new boxes.
     unsafe {
         let server = &*(*listener).data.cast::<Rc<Server>>();
         let socket = Box::into_raw(Box::new(zeroed::<uv_tcp_t>()));
