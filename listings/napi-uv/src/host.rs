@@ -32,7 +32,7 @@ pub(crate) struct Host {
 /// [crate's example](crate) does. However often that is, a thread has one runtime.
 ///
 /// # Errors
-/// In Bun and Deno, which have no libuv loop to join.
+/// In Bun and Deno, which promise no libuv loop to join.
 pub fn join(env: &Env) -> Result<()> {
     Host::of(env.raw()).map(drop)
 }
