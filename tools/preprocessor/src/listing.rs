@@ -27,6 +27,8 @@ pub struct Excerpt {
     /// The program that is run for this block.
     pub program: Option<Program>,
     role: Role,
+    /// Whether the page vouches for this part of a wrong program.
+    is_correct: bool,
     language: String,
     /// Relative to the root.
     file: String,
@@ -50,13 +52,15 @@ impl Excerpt {
             .filter_map(|part| part.to_str())
             .collect();
 
+        let is_correct = info == "rust,correct" && path.contains("_wrong_") && anchor.is_some();
+        let info = if is_correct { "rust" } else { info };
         let (language, via) = info
             .split_once(",via=")
             .map_or((info, None), |(language, via)| (language, Some(via)));
         ensure!(
             language.chars().all(char::is_alphanumeric)
                 && path.ends_with(".rs") == (language == "rust"),
-            "`{info}` is not the fence for {path}: Rust takes `rust`, or `rust,via=PROGRAM` for a library"
+            "`{info}` is not the fence for {path}: Rust takes `rust`, `rust,via=PROGRAM` for a library, or `rust,correct` for a part of a wrong program"
         );
         let crate_dir = root.join("listings").join(parts[0]);
         let (role, program) = match (&parts[1..], via, Project::at(&crate_dir)?) {
@@ -106,6 +110,7 @@ impl Excerpt {
         Ok(Self {
             program,
             role,
+            is_correct,
             language: language.to_owned(),
             file,
             code,
@@ -124,6 +129,10 @@ impl Excerpt {
         page: &[Option<Excerpt>],
     ) -> Result<String> {
         let (class, mark) = match self.role {
+            _ if self.is_correct => (
+                "listing",
+                "<strong>Correct, in a program that is wrong elsewhere</strong> ",
+            ),
             Role::Program { wrong: true, .. } => {
                 ("listing wrong", "<strong>Wrong on purpose</strong> ")
             }

@@ -89,6 +89,13 @@ fn a_wrong_program_is_marked() {
 }
 
 #[test]
+fn a_correct_part_of_a_wrong_program_is_not_red() {
+    let part = "../listings/tcp/src/bin/tcp_wrong_truncating.rs:send";
+    let html = expand(&book(), &include("rust,correct", part)).unwrap();
+    assert!(html.contains("wrong elsewhere") && !html.contains("listing wrong"));
+}
+
+#[test]
 fn output_stays_text() {
     let root = tempfile::tempdir().unwrap();
     let folder = root.path().join("listings/demo/tests/transcripts");
@@ -162,6 +169,7 @@ fn what_does_not_resolve_or_is_not_tested_names_the_page_and_the_cause() {
         ),
         (include("rust", &format!("{COUNTDOWN}:3:9")), "found 0"),
         (include("rust,no_run", COUNTDOWN), "is not the fence"),
+        (include("rust,correct", COUNTDOWN), "is not the fence"),
         (include("text", COUNTDOWN), "is not the fence"),
         (
             include("rust,via=timer_ticks", SAFE_TIMER),
