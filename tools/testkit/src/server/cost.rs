@@ -8,6 +8,7 @@ use super::traffic::ping;
 
 /// Never under valgrind, where most of the memory is valgrind's.
 pub fn an_idle_connection_costs_at_most(bytes: usize, program: &str) {
+    super::crowd::allow_many_descriptors();
     let mut plain = Command::new(program);
     let server = Server::start(plain.stdout(Stdio::piped()).stderr(Stdio::piped()));
     let open = |_| {
@@ -17,7 +18,8 @@ pub fn an_idle_connection_costs_at_most(bytes: usize, program: &str) {
     };
     let first = open(0);
     let before = server.memory();
-    let clients: Vec<TcpStream> = (0..400).map(open).collect();
+    // Memory comes in pages, so with few connections one page more would decide the test.
+    let clients: Vec<TcpStream> = (0..1000).map(open).collect();
     let each = (server.memory() - before) / clients.len();
     assert!(each <= bytes, "{each} bytes");
     drop((first, clients));
