@@ -11,11 +11,7 @@ use await_uv::safe_uv::{Loop, sys};
 use await_uv::{Guest, TaskGroup, interval, sleep, sleep_until, spawn, spawn_blocking, yield_now};
 use futures::{FutureExt, future, poll};
 
-use crate::{FOREVER, MOMENT, OnDrop, abandon, connection, run, shared, turns};
-
-fn fail() {
-    panic::resume_unwind(Box::new("on purpose"));
-}
+use crate::{FOREVER, MOMENT, OnDrop, abandon, connection, fail, run, shared, turns};
 
 pub fn a_panic_ends_its_own_task_and_reaches_whoever_waits() {
     run(async {

@@ -12,11 +12,7 @@ use await_uv::{Guest, block_on, sleep, spawn, with_loop, yield_now};
 use futures::stream::FuturesUnordered;
 use futures::{StreamExt, poll};
 
-use crate::{MOMENT, OnDrop, connection, run, shared, turns};
-
-fn fail() {
-    panic::resume_unwind(Box::new("on purpose"));
-}
+use crate::{MOMENT, OnDrop, connection, fail, run, shared, turns};
 
 /// The set polls only those of its futures that have been woken.
 pub fn the_end_of_a_loop_wakes_a_sleep_in_a_set() {

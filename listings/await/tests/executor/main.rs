@@ -185,3 +185,8 @@ testkit::scenarios![
     combinators::futures_unordered_brings_its_own_wakers,
     combinators::a_channel_fed_by_another_thread_loses_no_wake_up,
 ];
+
+/// Panics without a message on standard error.
+fn fail() {
+    std::panic::resume_unwind(Box::new("on purpose"));
+}
